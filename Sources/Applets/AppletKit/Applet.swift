@@ -1,0 +1,77 @@
+@_exported import RigCrypto
+@_exported import RigISO7816
+@_exported import RigSettings
+
+/// The code behind an application on a card or a phone.
+///
+/// One value is made for each entry in the config, and serves every device of that entry. It holds settings only:
+/// what belongs to one device is kept through the `AppletContext`.
+///
+/// Throw a `StatusWord` to answer with it; what the command stored is kept. Any other error answers `6F00`, is logged,
+/// and rolls that command's writes back.
+public protocol Applet: Sendable {
+  /// The config's `type`.
+  static var typeName: String { get }
+
+  /// Reads the applet's own keys. A key that is not read here is reported to the user as a mistake.
+  init(settings: Settings) throws
+
+  /// How an instance is installed, unless its entry in the config says otherwise.
+  var installation: Installation { get }
+
+  /// Answers SELECT by name, which may also arrive while the instance is selected. An error status refuses selection.
+  func select(_ command: CommandAPDU, in context: AppletContext) throws -> ResponseAPDU
+
+  /// Answers any other command. Chained commands arrive joined, and long answers are split for GET RESPONSE.
+  func process(_ command: CommandAPDU, in context: AppletContext) throws -> ResponseAPDU
+
+  /// Answers in place of `process(_:in:)` when the instance is raw: frames pass both ways untouched.
+  func process(frame: [UInt8], in context: AppletContext) throws -> [UInt8]
+
+  /// Called once when another instance is selected in this one's place, or the tap ends.
+  func deselect(in context: AppletContext) throws
+
+  /// What an instance with this AID lists in its credential's directories.
+  func directoryEntries(for aid: AID) -> [DirectoryEntry]
+}
+
+extension Applet {
+  public func select(_ command: CommandAPDU, in context: AppletContext) throws -> ResponseAPDU { .success }
+
+  public func process(frame: [UInt8], in context: AppletContext) throws -> [UInt8] {
+    try process(CommandAPDU(parsing: frame[...]), in: context).bytes
+  }
+
+  public func deselect(in context: AppletContext) throws {}
+
+  public func directoryEntries(for aid: AID) -> [DirectoryEntry] { [] }
+}
+
+/// What the router must know about an instance.
+public struct Installation: Sendable {
+  public var aid: AID
+  /// Frames reach `process(frame:in:)` with no parsing, chaining or GET RESPONSE.
+  public var isRaw: Bool
+  /// How long a command may take, where 5 seconds is not right.
+  public var deadline: Duration?
+  /// An instruction that fetches the rest of a long answer, besides GET RESPONSE.
+  public var continuationInstruction: UInt8?
+
+  public init(aid: AID, isRaw: Bool = false, deadline: Duration? = nil, continuationInstruction: UInt8? = nil) {
+    (self.aid, self.isRaw, self.deadline, self.continuationInstruction) = (
+      aid, isRaw, deadline, continuationInstruction
+    )
+  }
+}
+
+/// One line of a directory, such as a payment application's entry in the PPSE.
+///
+/// A credential gets one instance of each directory applet that its instances name. That instance's `entries` setting
+/// lists their bytes, so a directory shows exactly what a grant of the credential opens.
+public struct DirectoryEntry: Sendable {
+  /// The directory applet's `typeName`.
+  public var directoryType: String
+  public var bytes: [UInt8]
+
+  public init(directoryType: String, bytes: [UInt8]) { (self.directoryType, self.bytes) = (directoryType, bytes) }
+}

@@ -1,0 +1,93 @@
+/// The device that an instance is installed on.
+public struct DeviceInfo: Sendable {
+  public var name: String
+  public var isPhone: Bool
+  /// Its place in a group made with `count`, from 0. A device on its own has 0.
+  public var indexInGroup: Int
+  public var uid: [UInt8]
+  public var historicalBytes: [UInt8]
+
+  public init(
+    name: String = "card", isPhone: Bool = false, indexInGroup: Int = 0, uid: [UInt8] = [0x08, 0x00, 0x00, 0x01],
+    historicalBytes: [UInt8] = []
+  ) {
+    (self.name, self.isPhone, self.indexInGroup) = (name, isPhone, indexInGroup)
+    (self.uid, self.historicalBytes) = (uid, historicalBytes)
+  }
+}
+
+/// The way by which commands reach an instance.
+public enum CardInterface: Sendable {
+  /// From a reader.
+  case contactless
+  /// From an app on the phone.
+  case wired
+}
+
+/// What the arbiter knows of the phone's user. On a card it is always `none`.
+public enum Authorization: Sendable {
+  case none
+  case userAuthenticated
+  /// Wallet's standing grant, for which nobody authenticated.
+  case express
+}
+
+/// What an instance can reach while it is selected.
+public final class AppletContext {
+  public let device: DeviceInfo
+  /// The instance's full AID.
+  public let aid: AID
+  public let interface: CardInterface
+  public let authorization: Authorization
+  /// The instance's own stored values.
+  public let storage: Storage
+  /// Stored values that all instances of the credential, or of the card, share.
+  public let credentialStorage: Storage
+  /// A folder that outlives the rig and that all its workers share, for such things as a test authority's keys.
+  public let sharedDirectory: String
+  /// False once a grant that buys one payment has bought it. The router would refuse another cryptogram.
+  public package(set) var mayPay = true
+
+  let transaction: StorageTransaction
+  var effects = Effects()
+  private let selectionMemory = MemoryBank()
+  private let instanceMemory: InstanceMemory
+
+  package init(
+    device: DeviceInfo, credential: String, aid: AID, interface: CardInterface, authorization: Authorization,
+    memory: InstanceMemory, store: any StateStore, sharedDirectory: String
+  ) {
+    (self.device, self.aid, self.interface, self.authorization) = (device, aid, interface, authorization)
+    self.sharedDirectory = sharedDirectory
+    instanceMemory = memory
+    transaction = StorageTransaction(store)
+    storage = Storage(StateScope(device: device.name, credential: credential, aid: aid), transaction)
+    credentialStorage = Storage(StateScope(device: device.name, credential: credential, aid: nil), transaction)
+  }
+
+  /// The instance's transient memory of this type, made afresh after each time it is cleared.
+  public func memory<Memory: TransientMemory>(_ type: Memory.Type) -> Memory {
+    (Memory.clearing == .onDeselect ? selectionMemory : instanceMemory.untilReset).value(orMake: Memory.init)
+  }
+
+  /// A value that is costly to derive from the settings and the device. It is made again whenever the worker lacks it.
+  public func cached<Value>(_ type: Value.Type, derive: () throws -> Value) rethrows -> Value {
+    try instanceMemory.cache.value(orMake: derive)
+  }
+
+  /// Says that this command's response carries a payment cryptogram, which spends a Wallet grant.
+  public func recordPayment() { effects.isPayment = true }
+
+  /// Sends a connectivity event to the app that presents this credential.
+  public func notifyApp(_ data: [UInt8]) { effects.notifications.append(data) }
+
+  /// Runs slow work on another thread, so that other devices' taps go on, and then answers with `finish`.
+  ///
+  /// Write `return try context.respond(after:then:)`. It leaves the applet by throwing, so do not catch around it.
+  public func respond<Product: Sendable>(
+    after work: @escaping @Sendable () throws -> Product, then finish: @escaping (Product) throws -> ResponseAPDU
+  ) throws -> ResponseAPDU {
+    effects.slowWork = SlowWork(work, then: finish)
+    throw ResponseDeferred()
+  }
+}

@@ -1,0 +1,91 @@
+import FoundationEssentials
+
+/// Runs one instance with no rig, for tests. Stored values live as long as the harness.
+///
+/// Commands go straight to the applet, so answers come whole. A crash is thrown to the test.
+public final class AppletHarness {
+  /// Set these before `select()`.
+  public var interface = CardInterface.contactless
+  public var authorization = Authorization.none
+  /// How many responses carried a payment cryptogram.
+  public private(set) var payments = 0
+  /// What the applet sent to its app.
+  public private(set) var notifications: [[UInt8]] = []
+
+  private let applet: any Applet
+  private let device: DeviceInfo
+  private let store: MemoryStateStore
+  private let sharedDirectory: String
+  private let memory = InstanceMemory()
+  private var selection: AppletContext?
+
+  /// - Parameters:
+  ///   - settings: The applet's own keys, as YAML.
+  ///   - sibling: Another instance of the same credential, whose `credentialStorage` this one shares.
+  public init(
+    _ type: any Applet.Type, settings: String = "", device: DeviceInfo = DeviceInfo(),
+    sharedDirectory: String = FileManager.default.temporaryDirectory.path, beside sibling: AppletHarness? = nil
+  ) throws {
+    let origin = Settings.Origin(file: nil, directory: FileManager.default.currentDirectoryPath)
+    let settings = try Settings(yaml: Array(settings.utf8), origin: origin)
+    applet = try type.init(settings: settings)
+    try settings.refuseUnknownKeys()
+    (self.device, self.sharedDirectory) = (device, sharedDirectory)
+    store = sibling?.store ?? MemoryStateStore()
+  }
+
+  @discardableResult public func select() throws -> ResponseAPDU {
+    let context = selection ?? makeContext()
+    let command = CommandAPDU.select(applet.installation.aid)
+    let response = try parse(settle(context.select(applet, with: command.bytes[...]), in: context))
+    if response.status.isCompleted { selection = context }
+    return response
+  }
+
+  @discardableResult public func send(_ command: CommandAPDU) throws -> ResponseAPDU {
+    try parse(send(frame: command.bytes))
+  }
+
+  /// Sends hex, and returns the answer as hex with its status word.
+  @discardableResult public func send(_ hex: String) throws -> String { try send(frame: [UInt8](hex: hex)).hex }
+
+  /// Without `select()` first, the instance is reached as a device's default one is.
+  public func send(frame: [UInt8]) throws -> [UInt8] {
+    let context = selection ?? makeContext()
+    selection = context
+    return try settle(context.process(frame[...], with: applet, isRaw: applet.installation.isRaw), in: context)
+  }
+
+  public func deselect() throws {
+    if let context = selection.take() { _ = try settle(context.deselect(applet), in: context) }
+  }
+
+  /// Takes the device out of the field: only stored values remain.
+  public func reset() throws {
+    try deselect()
+    memory.reset()
+  }
+
+  private func makeContext() -> AppletContext {
+    AppletContext(
+      device: device, credential: "", aid: applet.installation.aid, interface: interface, authorization: authorization,
+      memory: memory, store: store, sharedDirectory: sharedDirectory)
+  }
+
+  private func settle(_ result: InvocationResult, in context: AppletContext) throws -> [UInt8] {
+    switch result {
+    case .answered(let response, let effects): return try settle(.answeredFrame(response.bytes, effects), in: context)
+    case .answeredFrame(let frame, let effects):
+      payments += effects.isPayment ? 1 : 0
+      notifications += effects.notifications
+      return frame
+    case .deferred(let work): return try settle(context.finish(work, with: work.run()), in: context)
+    case .crashed(let error): throw error
+    }
+  }
+
+  private func parse(_ frame: [UInt8]) throws -> ResponseAPDU {
+    guard let response = ResponseAPDU(parsing: frame[...]) else { throw StatusWord.wrongLength }
+    return response
+  }
+}

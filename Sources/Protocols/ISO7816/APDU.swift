@@ -1,0 +1,77 @@
+/// An ISO 7816-4 command, short or extended.
+public struct CommandAPDU: Equatable, Sendable {
+  public var cla: UInt8
+  public var ins: UInt8
+  public var p1: UInt8
+  public var p2: UInt8
+  public var data: [UInt8]
+  /// Ne, so an Le byte of `00` reads as 256. Nil when the command has no Le.
+  public var expectedLength: Int?
+
+  public init(cla: UInt8, ins: UInt8, p1: UInt8 = 0, p2: UInt8 = 0, data: [UInt8] = [], expectedLength: Int? = nil) {
+    (self.cla, self.ins, self.p1, self.p2) = (cla, ins, p1, p2)
+    self.data = data
+    self.expectedLength = expectedLength
+  }
+
+  /// Throws `wrongLength` when the length fields disagree with the number of bytes.
+  public init(parsing bytes: ArraySlice<UInt8>) throws(StatusWord) {
+    guard let layout = CommandLayout(bytes) else { throw .wrongLength }
+    self.init(
+      cla: layout.cla.rawValue, ins: layout.ins, p1: layout.p1, p2: layout.p2, data: Array(bytes[layout.data]),
+      expectedLength: layout.expectedLength)
+  }
+
+  /// SELECT by name, first occurrence.
+  public static func select(_ aid: AID) -> Self {
+    Self(cla: 0x00, ins: 0xA4, p1: 0x04, data: aid.bytes, expectedLength: 256)
+  }
+
+  /// P1 and P2 as one number, such as an offset or a tag.
+  public var parameters: UInt16 { UInt16(p1) << 8 | UInt16(p2) }
+
+  /// The encoded command, in extended form only where the data or Ne needs it.
+  public var bytes: [UInt8] {
+    let isExtended = data.count > 255 || expectedLength ?? 0 > 256
+    func field(_ length: Int) -> ArraySlice<UInt8> {
+      UInt16(truncatingIfNeeded: length).bigEndianBytes.suffix(isExtended ? 2 : 1)
+    }
+    var encoded = [cla, ins, p1, p2]
+    if isExtended { encoded.append(0) }
+    if !data.isEmpty { encoded += field(data.count) + data }
+    if let expectedLength { encoded += field(expectedLength) }
+    return encoded
+  }
+}
+
+/// An ISO 7816-4 response: data, then a status word.
+public struct ResponseAPDU: Equatable, Sendable {
+  package static let maximumLength = 65_536 + 2
+
+  public var data: [UInt8]
+  public var status: StatusWord
+
+  public init(_ data: [UInt8] = [], status: StatusWord = .success) {
+    self.data = data
+    self.status = status
+  }
+
+  /// Fails when there are fewer than two bytes.
+  public init?(parsing bytes: ArraySlice<UInt8>) {
+    guard let status = StatusWord(ending: bytes) else { return nil }
+    self.init(Array(bytes.dropLast(2)), status: status)
+  }
+
+  /// `9000` with no data.
+  public static let success = Self()
+
+  public var bytes: [UInt8] { data + status.bytes }
+}
+
+extension StatusWord {
+  /// The last two bytes of a response.
+  package init?(ending response: ArraySlice<UInt8>) {
+    guard response.count >= 2 else { return nil }
+    self.init(sw1: response[response.endIndex - 2], sw2: response[response.endIndex - 1])
+  }
+}

@@ -1,0 +1,126 @@
+/// A BER-TLV tag of one to four bytes, written as they are sent: `0x9F36`.
+public struct Tag: Hashable, Sendable, RawRepresentable, ExpressibleByIntegerLiteral, CustomStringConvertible {
+  public let rawValue: UInt32
+
+  public init(rawValue: UInt32) { self.rawValue = rawValue }
+  public init(integerLiteral value: UInt32) { rawValue = value }
+
+  /// Takes a tag off the front of `bytes`.
+  public init(consuming bytes: inout ArraySlice<UInt8>) throws(TLVError) {
+    guard let first = bytes.popFirst() else { throw .truncated }
+    var value = UInt32(first)
+    var continues = first & 0x1F == 0x1F
+    while continues {
+      guard let next = bytes.popFirst() else { throw .truncated }
+      guard value >> 24 == 0 else { throw .tagTooLong }
+      value = value << 8 | UInt32(next)
+      continues = next & 0x80 != 0
+    }
+    rawValue = value
+  }
+
+  public var bytes: [UInt8] { Array(rawValue.bigEndianBytes.suffix(max(1, 4 - rawValue.leadingZeroBitCount / 8))) }
+  /// Whether the value is itself a list of objects.
+  public var isConstructed: Bool { bytes[0] & 0x20 != 0 }
+  public var description: String { bytes.hex }
+}
+
+/// Why bytes could not be read as BER-TLV. Thrown from an applet, it answers `6A80`.
+public enum TLVError: Error, Equatable, CustomStringConvertible {
+  case truncated, tagTooLong, unsupportedLength, nestedTooDeeply
+
+  public var description: String {
+    switch self {
+    case .truncated: "an object is longer than the bytes that hold it"
+    case .tagTooLong: "a tag is longer than four bytes"
+    case .unsupportedLength: "a length is indefinite or longer than three bytes"
+    case .nestedTooDeeply: "objects are nested more than \(TLV.maximumDepth) deep"
+    }
+  }
+}
+
+/// One BER-TLV object. It keeps the bytes as they were sent, because hashes cover those and not a re-encoding.
+public struct TLV: Equatable, Sendable {
+  package static let maximumDepth = 32
+
+  public let tag: Tag
+  /// Tag, length and value.
+  public let encoded: [UInt8]
+  private let valueLength: Int
+
+  public var value: [UInt8] { Array(encoded.suffix(valueLength)) }
+
+  public init(_ tag: Tag, _ value: some Collection<UInt8>) {
+    let long = UInt32(clamping: value.count).bigEndianBytes.drop { $0 == 0 }
+    let length = value.count < 0x80 ? [UInt8(value.count)] : [0x80 | UInt8(long.count)] + long
+    self.tag = tag
+    encoded = tag.bytes + length + value
+    valueLength = value.count
+  }
+
+  public init(_ tag: Tag, @TLVBuilder children: () throws -> [UInt8]) rethrows {
+    self.init(tag, try children())
+  }
+
+  /// Takes one object off the front of `bytes`.
+  public init(consuming bytes: inout ArraySlice<UInt8>) throws(TLVError) {
+    let whole = bytes
+    tag = try Tag(consuming: &bytes)
+    guard let first = bytes.popFirst() else { throw .truncated }
+    var length = Int(first)
+    if first >= 0x80 {
+      let width = length - 0x80
+      guard (1...3).contains(width) else { throw .unsupportedLength }
+      guard bytes.count >= width else { throw .truncated }
+      length = Int(bigEndianBytes: bytes.prefix(width))
+      bytes.removeFirst(width)
+    }
+    guard bytes.count >= length else { throw .truncated }
+    bytes.removeFirst(length)
+    encoded = Array(whole.dropLast(bytes.count))
+    valueLength = length
+  }
+
+  /// Reads objects that follow one another, skipping `00` and `FF` filler between them.
+  public static func list(_ bytes: some Collection<UInt8>) throws(TLVError) -> [TLV] {
+    var rest = ArraySlice(bytes)
+    var objects: [TLV] = []
+    while true {
+      rest = rest.drop { $0 == 0x00 || $0 == 0xFF }
+      if rest.isEmpty { return objects }
+      objects.append(try TLV(consuming: &rest))
+    }
+  }
+
+  /// The value, read as a list of objects.
+  public func children() throws(TLVError) -> [TLV] { try Self.list(encoded.suffix(valueLength)) }
+}
+
+extension [TLV] {
+  /// The first object in this list that has the tag.
+  public subscript(tag tag: Tag) -> TLV? { first { $0.tag == tag } }
+
+  /// These objects and all inside the constructed ones, each parent before its children.
+  public func flattened() throws(TLVError) -> [TLV] { try flattened(depth: 1) }
+
+  private func flattened(depth: Int) throws(TLVError) -> [TLV] {
+    guard isEmpty || depth <= TLV.maximumDepth else { throw .nestedTooDeeply }
+    var objects: [TLV] = []
+    for object in self {
+      objects.append(object)
+      if object.tag.isConstructed { objects += try object.children().flattened(depth: depth + 1) }
+    }
+    return objects
+  }
+}
+
+/// Joins objects, so that a template reads like its specification.
+@resultBuilder public enum TLVBuilder {
+  public static func buildExpression(_ object: TLV) -> [UInt8] { object.encoded }
+  public static func buildExpression(_ encoded: [UInt8]) -> [UInt8] { encoded }
+  public static func buildBlock(_ parts: [UInt8]...) -> [UInt8] { Array(parts.joined()) }
+  public static func buildArray(_ parts: [[UInt8]]) -> [UInt8] { Array(parts.joined()) }
+  public static func buildOptional(_ part: [UInt8]?) -> [UInt8] { part ?? [] }
+  public static func buildEither(first part: [UInt8]) -> [UInt8] { part }
+  public static func buildEither(second part: [UInt8]) -> [UInt8] { part }
+}

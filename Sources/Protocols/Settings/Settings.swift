@@ -1,0 +1,89 @@
+import RigPOSIX
+import RigYAML
+
+/// Keys and values from a config file. Keys match in any letter case, and `-` or a space stands for `_`.
+///
+/// It remembers which keys were asked for: any other is reported to the user as a mistake.
+public final class Settings {
+  /// Where settings came from: the name to show in errors, and the folder that relative paths start from.
+  package struct Origin: Sendable {
+    package let file: String?
+    package let directory: String
+
+    package init(file: String?, directory: String) { (self.file, self.directory) = (file, directory) }
+  }
+
+  package static let maximumFileSize = 64 << 20
+
+  package let origin: Origin
+  private let line: Int?
+  private let entries: [(key: String, setting: Setting)]
+  private var asked: Set<String> = []
+
+  package init(_ node: YAMLNode, origin: Origin) throws(SettingsError) {
+    (self.origin, line) = (origin, node.line)
+    switch node.content {
+    case .empty: entries = []
+    case .map(let map):
+      entries = map.map { (Self.canonical($0.key), Setting(name: $0.key, node: $0.value, origin: origin)) }
+    case .text, .list: throw SettingsError(file: origin.file, line: line, reason: "expected keys and values here")
+    }
+    var keys: Set<String> = []
+    if let repeated = entries.first(where: { !keys.insert($0.key).inserted }) {
+      throw repeated.setting.error("is given twice")
+    }
+  }
+
+  package convenience init(yaml: [UInt8], origin: Origin) throws(SettingsError) {
+    let node: YAMLNode
+    do { node = try YAMLNode.parse(yaml) } catch {
+      throw SettingsError(file: origin.file, line: error.line, reason: error.reason)
+    }
+    try self.init(node, origin: origin)
+  }
+
+  package convenience init(file path: String) throws {
+    let origin = Origin(file: path, directory: Files.directory(of: path))
+    try self.init(yaml: Files.read(path, limit: Self.maximumFileSize), origin: origin)
+  }
+
+  /// The value of a key, or nil when it is absent or empty. Write the key in lower case, with `_`.
+  public subscript(key: String) -> Setting? {
+    asked.insert(key)
+    return entries.first { $0.key == key && $0.setting.node.content != .empty }?.setting
+  }
+
+  /// The value of a key that must be there.
+  public func required(_ key: String) throws(SettingsError) -> Setting {
+    if let setting = self[key] { return setting }
+    let unread = entries.map(\.key).filter { !asked.contains($0) }
+    throw error("'\(key)' is missing" + (key.closest(among: unread).map { "; is '\($0)' a misspelling of it?" } ?? ""))
+  }
+
+  /// Every value, for keys that are the user's to choose.
+  public var all: [Setting] {
+    asked.formUnion(entries.map(\.key))
+    return entries.map(\.setting)
+  }
+
+  /// An error that points at these settings as a whole.
+  public func error(_ reason: String) -> SettingsError { SettingsError(file: origin.file, line: line, reason: reason) }
+
+  /// Call once all is read: refuses keys that nothing asked for, at any depth.
+  package func refuseUnknownKeys() throws(SettingsError) {
+    for (key, setting) in entries {
+      guard asked.contains(key) else { throw setting.error("is not a key here; \(key.hint(among: asked.sorted()))") }
+      try setting.refuseUnknownKeys()
+    }
+  }
+
+  /// What nothing has asked for so far.
+  package var unread: YAMLNode {
+    let rest = entries.filter { !asked.contains($0.key) }.map { YAMLNode.Entry(key: $0.key, value: $0.setting.node) }
+    return YAMLNode(.map(rest), line: line)
+  }
+
+  static func canonical(_ word: String) -> String {
+    String(word.lowercased().map { $0 == "-" || $0 == " " ? "_" : $0 })
+  }
+}

@@ -1,0 +1,14 @@
+// Linux calls that Swift's Glibc module leaves out, or cannot call because they are variadic.
+#pragma once
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <sys/signalfd.h>
+#include <sys/types.h>
+
+/// Starts a program with default signal handling and only descriptors 0 to 2. A negative `output` keeps the caller's
+/// standard streams. With `is_daemon` the child leads a new session; otherwise it leads a process group, and is killed
+/// when the calling thread ends. Returns the pid, or -1 with errno set.
+pid_t rig_spawn(char *const *arguments, char *const *environment, int output, int is_daemon);
+
+/// A descriptor that becomes readable when the process ends.
+int rig_pidfd_open(pid_t pid);

@@ -1,0 +1,41 @@
+#define _GNU_SOURCE
+#include "rig_posix.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// Runs between fork and exec, so it may make system calls only.
+static void become_child(pid_t parent, int output, int is_daemon) {
+  if (is_daemon) {
+    setsid();
+  } else {
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(127);
+  }
+  if (output >= 0) {
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+  }
+  closefrom(STDERR_FILENO + 1);
+  for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+pid_t rig_spawn(char *const *arguments, char *const *environment, int output, int is_daemon) {
+  if (access(arguments[0], X_OK) != 0) return -1;
+  pid_t parent = getpid(), child = fork();
+  if (child != 0) return child;
+  become_child(parent, output, is_daemon);
+  execve(arguments[0], arguments, environment);
+  _exit(127);
+}
+
+int rig_pidfd_open(pid_t pid) { return (int)syscall(SYS_pidfd_open, pid, 0); }

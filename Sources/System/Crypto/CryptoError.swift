@@ -1,0 +1,18 @@
+import CRigOpenSSL
+
+/// A cryptographic operation that could not be done, such as one with a key of the wrong length.
+public struct CryptoError: Error, CustomStringConvertible {
+  public let description: String
+
+  /// `action` continues "cannot". OpenSSL's own reason follows it, where it gave one.
+  package init(_ action: String) {
+    let reason = ERR_reason_error_string(ERR_peek_last_error()).map { ": \(String(cString: $0))" }
+    ERR_clear_error()
+    description = "cannot \(action)\(reason ?? "")"
+  }
+}
+
+/// An algorithm looked up once, since OpenSSL 3 otherwise searches for it on every use. It is immutable.
+struct FetchedAlgorithm: @unchecked Sendable {
+  let pointer: OpaquePointer?
+}

@@ -1,0 +1,26 @@
+import FoundationEssentials
+import Glibc
+
+/// Whole lines, unbuffered, so that lines from several processes never interleave.
+package enum Console {
+  package static func print(_ line: String) { write(line, to: STDOUT_FILENO) }
+  package static func printError(_ line: String) { write(line, to: STDERR_FILENO) }
+
+  private static func write(_ line: String, to descriptor: Int32) {
+    try? Descriptor.write(Array(line.utf8) + [UInt8(ascii: "\n")], to: descriptor)
+  }
+}
+
+/// A process's log: one line for each event, on standard error.
+package struct Log: Sendable {
+  private let source: String
+
+  package init(_ source: String) { self.source = source }
+
+  package func callAsFunction(_ message: String) {
+    // A peer's text must not forge a line or drive a terminal.
+    let text = String(
+      message.map { $0.unicodeScalars.contains { $0.properties.generalCategory == .control } ? " " : $0 })
+    Console.printError("\(Date.now.formatted(.iso8601)) \(source): \(text)")
+  }
+}

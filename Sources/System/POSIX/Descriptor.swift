@@ -1,0 +1,42 @@
+import Glibc
+
+/// An open file descriptor, closed when the last reference goes.
+package final class Descriptor: Sendable {
+  package let number: Int32
+
+  /// Takes the result of a call that opens something. `action` continues "cannot".
+  package init(_ number: Int32, _ action: @autoclosure () -> String) throws(SystemError) {
+    guard number >= 0 else { throw SystemError(action()) }
+    self.number = number
+  }
+
+  package convenience init(path: String, flags: Int32) throws(SystemError) {
+    try self.init(open(path, flags | O_CLOEXEC, 0o600), "open \(path)")
+  }
+
+  deinit { close(number) }
+
+  /// Empty at the end of the stream, and nil when a non-blocking descriptor has nothing yet.
+  package func read(upTo limit: Int) throws(SystemError) -> [UInt8]? {
+    var result = 0
+    let bytes = [UInt8](unsafeUninitializedCapacity: limit) { buffer, count in
+      repeat { result = Glibc.read(number, buffer.baseAddress, limit) } while result < 0 && errno == EINTR
+      count = max(0, result)
+    }
+    if result >= 0 { return bytes }
+    if errno == EAGAIN { return nil }
+    throw SystemError("read")
+  }
+
+  /// Writes all the bytes. A non-blocking descriptor that is full fails with `EAGAIN`.
+  package func write(_ bytes: [UInt8]) throws(SystemError) { try Self.write(bytes, to: number) }
+
+  static func write(_ bytes: [UInt8], to number: Int32) throws(SystemError) {
+    var rest = bytes[...]
+    while !rest.isEmpty {
+      let written = rest.withUnsafeBytes { Glibc.write(number, $0.baseAddress, $0.count) }
+      guard written >= 0 || errno == EINTR else { throw SystemError("write") }
+      rest = rest.dropFirst(max(0, written))
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import FoundationEssentials
+import Glibc
+
+package enum Files {
+  /// Reads a whole file or pipe, and stops as soon as it passes `limit` bytes.
+  package static func read(_ path: String, limit: Int) throws(SystemError) -> [UInt8] {
+    let file = try Descriptor(path: path, flags: O_RDONLY)
+    var contents: [UInt8] = []
+    do {
+      while contents.count <= limit, let part = try file.read(upTo: 1 << 16), !part.isEmpty { contents += part }
+    } catch { throw SystemError("read \(path)", code: error.code) }
+    guard contents.count <= limit else {
+      throw SystemError(code: EFBIG, description: "\(path) is larger than the limit of \(limit) bytes")
+    }
+    return contents
+  }
+
+  /// Replaces a file in one step, so that a reader or a crash finds the old contents or the new.
+  package static func replace(_ path: String, with contents: [UInt8]) throws(SystemError) {
+    let draft = "\(path).\(UUID().uuidString)"
+    do {
+      let file = try Descriptor(path: draft, flags: O_WRONLY | O_CREAT | O_EXCL)
+      try file.write(contents)
+      guard fsync(file.number) == 0, rename(draft, path) == 0 else { throw SystemError("write") }
+    } catch {
+      unlink(draft)
+      throw SystemError("write \(path)", code: (error as? SystemError)?.code ?? EIO)
+    }
+  }
+
+  /// Makes a folder and its parents, open to this user alone.
+  package static func makeDirectory(_ path: String) throws(SystemError) {
+    if !exists(directory(of: path)) { try makeDirectory(directory(of: path)) }
+    guard mkdir(path, 0o700) == 0 || errno == EEXIST else { throw SystemError("create \(path)") }
+  }
+
+  package static func exists(_ path: String) -> Bool { access(path, F_OK) == 0 }
+
+  /// Removes a file, or a folder with all in it. One that is not there is no error.
+  package static func remove(_ path: String) { try? FileManager.default.removeItem(atPath: path) }
+
+  package static func names(in directory: String) -> [String] {
+    ((try? FileManager.default.contentsOfDirectory(atPath: directory)) ?? []).sorted()
+  }
+
+  package static func absolute(_ path: String, from base: String = FileManager.default.currentDirectoryPath) -> String {
+    "/"
+      + (path.hasPrefix("/") ? path : "\(base)/\(path)").split(separator: "/").filter { $0 != "." }.joined(
+        separator: "/")
+  }
+
+  /// The absolute path of the folder that holds `path`.
+  package static func directory(of path: String) -> String {
+    "/" + absolute(path).split(separator: "/").dropLast().joined(separator: "/")
+  }
+}
