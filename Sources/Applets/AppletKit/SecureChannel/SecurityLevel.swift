@@ -1,0 +1,15 @@
+/// What a secure channel session protects, as the host chose in EXTERNAL AUTHENTICATE.
+public struct SecurityLevel: OptionSet, Sendable {
+  public let rawValue: UInt8
+
+  public init(rawValue: UInt8) { self.rawValue = rawValue }
+
+  public static let commandMAC = Self(rawValue: 0x01)
+  public static let commandEncryption = Self(rawValue: 0x02)
+  public static let responseMAC = Self(rawValue: 0x10)
+  public static let responseEncryption = Self(rawValue: 0x20)
+  public static let full: Self = [.commandMAC, .commandEncryption, .responseMAC, .responseEncryption]
+
+  /// SCP03 allows only these combinations.
+  var isDefined: Bool { [0x00, 0x01, 0x03, 0x11, 0x13, 0x33].contains(rawValue) }
+}

@@ -1,0 +1,7 @@
+/// An applet with settings that describe the whole card or credential, so that a config need give them only once.
+///
+/// When an entry lacks one of its `sharedKeys`, it takes the value of a sibling entry whose type shares that key too.
+public protocol SharesSettings: Applet {
+  /// Keys in lower case, with `_`.
+  static var sharedKeys: [String] { get }
+}
