@@ -1,0 +1,86 @@
+import AppletKit
+
+enum HashAlgorithm: UInt8 {
+  case sha1 = 0x01
+  case sha256 = 0x02
+  case sha512 = 0x03
+
+  func hmac(_ data: [UInt8], key: [UInt8]) throws -> [UInt8] {
+    switch self {
+    case .sha1: try Digest.sha1.hmac(data, key: key)
+    case .sha256: try Digest.sha256.hmac(data, key: key)
+    case .sha512: try Digest.sha512.hmac(data, key: key)
+    }
+  }
+}
+
+/// How much of the HMAC a command asks for.
+enum CodeForm: UInt16 {
+  case whole, truncated
+
+  init(_ command: CommandAPDU) throws(StatusWord) {
+    guard let form = Self(rawValue: command.parameters) else { throw .incorrectParameters }
+    self = form
+  }
+}
+
+struct Account {
+  enum Kind: UInt8 {
+    case hotp = 0x10
+    case totp = 0x20
+  }
+
+  static let nameLengths = 1...64
+  private static let secretLengths = 1...128
+  private static let touchProperty: UInt8 = 0x02
+
+  var name: [UInt8]
+  let kind: Kind
+  let algorithm: HashAlgorithm
+  let digits: UInt8
+  let secret: [UInt8]
+  /// Being in the field counts as the touch, so this only keeps the code out of CALCULATE ALL.
+  let needsTouch: Bool
+  var counter: UInt64
+
+  var kindAndAlgorithm: UInt8 { kind.rawValue | algorithm.rawValue }
+
+  /// Reads the data of PUT.
+  init(_ fields: Fields) throws(StatusWord) {
+    name = try fields.required(.name)
+    let key = try fields.required(.key)
+    let counter = fields[.counter] ?? [0, 0, 0, 0]
+    let properties = fields[.properties]?.first ?? 0
+    guard Self.nameLengths.contains(name.count), Self.secretLengths.contains(key.count - 2), counter.count == 4,
+      let kind = Kind(rawValue: key[0] & 0xF0), let algorithm = HashAlgorithm(rawValue: key[0] & 0x0F),
+      (6...8).contains(key[1]), properties & ~Self.touchProperty == 0
+    else { throw .wrongData }
+    (self.kind, self.algorithm, digits, secret) = (kind, algorithm, key[1], Array(key.dropFirst(2)))
+    needsTouch = properties == Self.touchProperty
+    self.counter = UInt64(bigEndianBytes: counter)
+  }
+
+  init(_ record: StoredRecord) throws {
+    (name, kind, algorithm) = try (record.bytes(0x80), record.choice(0x81), record.choice(0x82))
+    (digits, secret, counter) = try (record.number(0x83), record.bytes(0x84), record.number(0x85))
+    needsTouch = record[0x86] != nil
+  }
+
+  @TLVBuilder var storedFields: [UInt8] {
+    TLV(0x80, name)
+    TLV(0x81, [kind.rawValue])
+    TLV(0x82, [algorithm.rawValue])
+    TLV(0x83, [digits])
+    TLV(0x84, secret)
+    TLV(0x85, counter.bigEndianBytes)
+    if needsTouch { TLV(0x86, []) }
+  }
+
+  func code(for challenge: [UInt8], form: CodeForm) throws -> TLV {
+    let mac = try algorithm.hmac(challenge, key: secret)
+    guard form == .truncated else { return TLV(.response, [digits] + mac) }
+    let offset = Int(mac[mac.count - 1] & 0x0F)
+    let code = UInt32(bigEndianBytes: mac[offset..<offset + 4]) & 0x7FFF_FFFF
+    return TLV(.truncatedResponse, [digits] + code.bigEndianBytes)
+  }
+}

@@ -1,0 +1,72 @@
+import AppletKit
+
+/// What a slot holds.
+struct SlotKey {
+  enum Origin: UInt8 {
+    case generated = 0x01
+    case imported = 0x02
+  }
+
+  let algorithm: KeyAlgorithm
+  let pair: AnyPrivateKey
+  let policy: KeyPolicy
+  let origin: Origin
+
+  @TLVBuilder var publicFields: [UInt8] {
+    switch pair {
+    case .rsa(let key):
+      TLV(0x81, key.modulus)
+      TLV(0x82, key.exponent)
+    case .ec(let key): TLV(0x86, key.publicKey.point)
+    case .curve25519(let key): TLV(0x86, key.publicBytes)
+    }
+  }
+
+  @TLVBuilder var metadata: [UInt8] {
+    TLV(0x01, [algorithm.rawValue])
+    TLV(0x02, policy.bytes)
+    TLV(0x03, [origin.rawValue])
+    TLV(0x04, publicFields)
+  }
+}
+
+/// The slots' keys: those of the config, under whatever hosts have since put in or taken out.
+struct KeyStore {
+  let initial: [Slot: SlotKey]
+  let storage: Storage
+
+  static func storageKey(_ slot: Slot) -> String { "key/\(slot)" }
+
+  func key(in slot: Slot) throws -> SlotKey? {
+    guard let record = try storage.record(Self.storageKey(slot)) else {
+      return try initial[slot] ?? (slot == .attestation ? makeAttestationKey() : nil)
+    }
+    guard let der = record[0x80] else { return nil }
+    let pair = try AnyPrivateKey(pemOrDER: der)
+    guard let algorithm = KeyAlgorithm(of: pair), let pin = try PINPolicy(identifier: record.number(0x81)),
+      let touch = try TouchPolicy(identifier: record.number(0x82))
+    else { throw record.unreadable }
+    return SlotKey(
+      algorithm: algorithm, pair: pair, policy: KeyPolicy(pin: pin, touch: touch), origin: try record.choice(0x83))
+  }
+
+  func put(_ key: SlotKey, in slot: Slot) throws {
+    try storage.writeRecord(Self.storageKey(slot)) {
+      TLV(0x80, try key.pair.der())
+      TLV(0x81, [key.policy.pin.identifier])
+      TLV(0x82, [key.policy.touch.identifier])
+      TLV(0x83, [key.origin.rawValue])
+    }
+  }
+
+  /// Leaves an empty record, so that the config's key does not come back.
+  func empty(_ slot: Slot) { storage.writeRecord(Self.storageKey(slot)) {} }
+
+  private func makeAttestationKey() throws -> SlotKey {
+    let key = SlotKey(
+      algorithm: .p256, pair: try KeyAlgorithm.p256.generate(), policy: KeyPolicy(pin: .never, touch: .never),
+      origin: .generated)
+    try put(key, in: .attestation)
+    return key
+  }
+}
