@@ -1,0 +1,57 @@
+import CRigLibNFC
+import Glibc
+import RigPOSIX
+import Synchronization
+
+/// An open, locked device. It closes when the last reference goes.
+final class NFCHandle {
+  private struct Context: @unchecked Sendable {
+    var pointer: OpaquePointer?
+  }
+
+  /// libnfc's receive buffer. It reports an overflow to a caller that offers less.
+  static let bufferSize = 264
+
+  private static let context: Context = {
+    setenv("LIBNFC_LOG_LEVEL", "0", 0)
+    var context = Context()
+    nfc_init(&context.pointer)
+    return context
+  }()
+  /// Opening a USB device rescans the buses, into lists that all threads share.
+  private static let usb = Mutex(())
+
+  let pointer: OpaquePointer
+  let address: NFCAddress
+  private let lock: DeviceLock
+
+  /// libnfc changes the environment as it starts, which is best done before more threads read it.
+  static func startLibrary() { _ = context }
+
+  init(_ address: NFCAddress, owner: String) throws(NFCOpenError) {
+    guard let context = Self.context.pointer, Self.hasLowDescriptors else {
+      throw NFCOpenError(.unusable, "the NFC device \(address) cannot be used: libnfc needs descriptors 3 to 1023")
+    }
+    lock = try DeviceLock(address, owner: owner)
+    func open() -> UInt { UInt(bitPattern: nfc_open(context, address.description)) }
+    guard let pointer = OpaquePointer(bitPattern: address.path == nil ? Self.usb.withLock { _ in open() } : open())
+    else {
+      throw address.path == nil
+        ? NFCOpenError(.missing, "the NFC device \(address) is missing, busy, or closed to this user")
+        : NFCOpenError(.missing, "the NFC device \(address) does not answer: check its wiring, mode and speed")
+    }
+    (self.pointer, self.address) = (pointer, address)
+  }
+
+  deinit { withExtendedLifetime(lock) { nfc_close(pointer) } }
+
+  func set(_ property: nfc_property, to value: Bool) throws(NFCError) {
+    try NFCError.check(nfc_device_set_property_bool(pointer, property, value))
+  }
+
+  /// libnfc fails on a port at descriptor 0, and aborts the process on one past 1023.
+  private static var hasLowDescriptors: Bool {
+    let probes = (0..<8).compactMap { _ in try? Descriptor(path: "/dev/null", flags: O_RDONLY) }
+    return probes.count == 8 && probes.allSatisfy { (1..<1000).contains($0.number) }
+  }
+}

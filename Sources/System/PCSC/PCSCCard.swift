@@ -1,0 +1,29 @@
+import CRigPCSC
+
+/// A connection to the card in a reader. The card is powered off when the last reference goes.
+package final class PCSCCard {
+  private static let (shared, eitherProtocol, powerOff): (UInt, UInt, UInt) = (2, 3, 2)
+
+  private let context: PCSCContext
+  private let handle: Int
+  private var request: SCardIORequest
+  private var buffer = [UInt8](repeating: 0, count: 65_538)
+
+  package init(in reader: String, context: PCSCContext) throws(PCSCError) {
+    var (handle, chosen): (Int, UInt) = (0, 0)
+    try PCSCError.check(
+      SCardConnect(context.handle, reader, Self.shared, Self.eitherProtocol, &handle, &chosen),
+      "connect to the card in '\(reader)'")
+    (self.context, self.handle) = (context, handle)
+    request = SCardIORequest(protocol: chosen, length: UInt(MemoryLayout<SCardIORequest>.size))
+  }
+
+  deinit { withExtendedLifetime(context) { _ = SCardDisconnect(handle, Self.powerOff) } }
+
+  package func transmit(_ command: [UInt8]) throws(PCSCError) -> [UInt8] {
+    var length = UInt(buffer.count)
+    try PCSCError.check(
+      SCardTransmit(handle, &request, command, UInt(command.count), nil, &buffer, &length), "reach the card")
+    return Array(buffer.prefix(Int(clamping: length)))
+  }
+}

@@ -1,0 +1,53 @@
+import Glibc
+
+/// A TCP connection for small requests and replies. No call blocks, and no write waits to be joined with the next.
+package final class TCPStream {
+  package let descriptor: Descriptor
+  private var scratch = [UInt8](repeating: 0, count: 1 << 14)
+
+  /// Starts to connect. Once the descriptor is writable, ask `isConnected`.
+  package init(connectingTo endpoint: TCPEndpoint) throws(SystemError) {
+    let kind = Int32(SOCK_STREAM.rawValue | SOCK_NONBLOCK.rawValue | SOCK_CLOEXEC.rawValue)
+    descriptor = try Descriptor(socket(AF_INET, kind, 0), "create a socket")
+    enable(TCP_NODELAY)
+    let code = withUnsafeBytes(of: endpoint.socketAddress) {
+      connect(descriptor.number, $0.assumingMemoryBound(to: sockaddr.self).baseAddress, socklen_t($0.count)) == 0
+        ? 0 : errno
+    }
+    guard code == 0 || code == EINPROGRESS else { throw SystemError("connect", code: code) }
+  }
+
+  /// False too for a socket that reached itself, as repeated tries at a free local port do in the end.
+  package var isConnected: Bool {
+    var (local, peer) = (sockaddr(), sockaddr())
+    var size = socklen_t(MemoryLayout<sockaddr>.size)
+    guard getpeername(descriptor.number, &peer, &size) == 0, getsockname(descriptor.number, &local, &size) == 0 else {
+      return false
+    }
+    return withUnsafeBytes(of: local, Array.init) != withUnsafeBytes(of: peer, Array.init)
+  }
+
+  /// Appends what has arrived, if anything. False once the connection has ended.
+  package func receive(into buffer: inout [UInt8]) -> Bool {
+    let count = recv(descriptor.number, &scratch, scratch.count, 0)
+    guard count > 0 else { return count < 0 && (errno == EAGAIN || errno == EINTR) }
+    buffer += scratch[..<count]
+    return true
+  }
+
+  /// Sends what the kernel will take, and removes that from the buffer. False once the connection has ended.
+  package func send(from buffer: inout [UInt8]) -> Bool {
+    let count = Glibc.send(descriptor.number, buffer, buffer.count, Int32(MSG_NOSIGNAL))
+    guard count >= 0 else { return errno == EAGAIN || errno == EINTR }
+    buffer.removeFirst(count)
+    return true
+  }
+
+  /// Acknowledges what has arrived now, not 40 ms later, for a peer that holds the rest back until then.
+  package func acknowledge() { enable(TCP_QUICKACK) }
+
+  private func enable(_ option: Int32) {
+    var isOn: Int32 = 1
+    setsockopt(descriptor.number, Int32(IPPROTO_TCP), option, &isOn, socklen_t(MemoryLayout<Int32>.size))
+  }
+}
