@@ -1,0 +1,118 @@
+import RigPOSIX
+
+/// Two PN532 chips that share a field. Either can play the card while the other reads. Time and I/O are the caller's.
+package struct ChipPair {
+  package enum Side: Int, CaseIterable, Sendable {
+    case card, reader
+
+    var other: Side { self == .card ? .reader : .card }
+  }
+
+  private var chips = [Chip(), Chip()]
+
+  package init() {}
+
+  /// When `advance` next has something to do.
+  package var deadline: Instant { min(chips[0].deadline, chips[1].deadline) }
+
+  package func isArmed(_ side: Side) -> Bool { self[side].card?.isSelectable ?? false }
+
+  package mutating func takeOutput(of side: Side) -> [Frame] { exchange(&self[side].output, with: []) }
+
+  /// Takes a frame from a chip's host. Whatever it is, it cancels that chip's pending command.
+  package mutating func receive(_ frame: Frame, at side: Side, now: Instant) {
+    self[side].cancel()
+    self[side].output = []
+    if case .body(let body) = frame {
+      self[side].output.append(.acknowledgement)
+      let command = body.count >= 2 && body[0] == 0xD4 ? ChipCommand(rawValue: body[1]) : nil
+      if command.map({ run($0, Array(body.dropFirst(2)), at: side, now: now) }) != true {
+        self[side].output.append(.syntaxError)
+      }
+    }
+    advance(now: now)
+  }
+
+  /// Answers each pending command that can now be answered.
+  package mutating func advance(now: Instant) {
+    for side in Side.allCases { advanceReader(side, now: now) }
+    for side in Side.allCases { advanceCard(side) }
+  }
+
+  /// Ends the tap that this chip is the card of, and has it tell its host this status.
+  package mutating func endTap(at side: Side, with status: ChipStatus, now: Instant) {
+    self[side].card?.release(status)
+    advance(now: now)
+  }
+
+  /// Hands the card's host a command of any length, as if the reader had sent it.
+  package mutating func deliver(_ command: [UInt8], to side: Side, now: Instant) {
+    if self[side].card?.phase == .active { self[side].card?.deliver(command, now: now) }
+    advance(now: now)
+  }
+
+  /// Takes a chip's power away and gives it back. A PN533 has no card mode.
+  package mutating func replaceChip(_ side: Side, withPN533 isPN533: Bool = false, now: Instant) {
+    self[side] = Chip()
+    self[side].isPN533 = isPN533
+    self[side.other].card?.release()
+    advance(now: now)
+  }
+
+  subscript(side: Side) -> Chip {
+    get { chips[side.rawValue] }
+    _modify { yield &chips[side.rawValue] }
+  }
+
+  /// False when the parameters are malformed.
+  private mutating func run(_ command: ChipCommand, _ parameters: [UInt8], at side: Side, now: Instant) -> Bool {
+    self[side].begin(command)
+    switch command {
+    case .diagnose: self[side].reply(parameters.first == 0 ? parameters : [0])
+    case .getFirmwareVersion: self[side].reply(self[side].isPN533 ? [0x33, 2, 7, 7] : [0x32, 1, 6, 7])
+    case .readRegister: self[side].readRegisters(parameters)
+    case .writeRegister: self[side].writeRegisters(parameters)
+    case .setSerialBaudRate: self[side].reply()
+    case .setParameters:
+      guard let flags = parameters.first else { return false }
+      self[side].setParameters(flags)
+    case .rfConfiguration:
+      guard parameters.count >= 2, let last = parameters.last else { return false }
+      if parameters[0] == 0x01, last & 1 == 0 { self[side.other].card?.release() }
+      self[side].configure(item: parameters[0], last: last)
+    case .samConfiguration, .powerDown, .inRelease, .inDeselect:
+      // A new host starts with SAMConfiguration, which so clears whatever a killed one left.
+      self[side].card = nil
+      self[side.other].card?.release()
+      self[side].reply(command == .samConfiguration ? [] : [0])
+    case .inListPassiveTarget: return list(parameters, at: side, now: now)
+    case .inAutoPoll: return poll(parameters, at: side, now: now)
+    case .inDataExchange: return exchangeData(parameters, at: side, now: now)
+    case .inCommunicateThru: send(block: parameters, from: side, now: now)
+    case .tgInitAsTarget:
+      guard let card = SoftCard(parameters: parameters) else { return false }
+      self[side].card = card
+      self[side].wait(for: .arming)
+    case .tgGetData:
+      let unread = self[side].unread
+      if unread.isEmpty { self[side].wait(for: .receiving) } else { self[side].reply(message: unread) }
+    case .tgSetData, .tgSetMetaData:
+      let status = self[side].card?.answer(parameters[...], isLast: command == .tgSetData)
+      self[side].reply(status: status ?? .invalidState)
+    }
+    return true
+  }
+
+  private mutating func advanceCard(_ side: Side) {
+    switch (self[side].pending, self[side].card?.phase) {
+    case (.arming, .active), (.arming, .released):
+      let activation = self[side].card?.activation ?? []
+      self[side].reply([0x08] + activation)  // 08: activated as an ISO 14443-4 card, at 106 kbit/s.
+    case (.receiving, .active):
+      if let command = self[side].card?.takeCommand() { self[side].reply(message: command[...]) }
+    case (.receiving, .released(let status)): self[side].reply(status: status)
+    case (.receiving, _): self[side].reply(status: .invalidState)
+    default: break
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import RigPOSIX
+
+/// A chip's serial line: a pseudo-terminal, paced both ways.
+struct SerialPort {
+  /// After this long with no byte, half a frame is taken to come from a host that died.
+  private static let frameGap = Duration.milliseconds(250)
+
+  let terminal: PseudoTerminal
+  private let link: String
+  private var incoming: SerialPacer
+  private var outgoing: SerialPacer
+  private var parser = FrameParser()
+  private var lastArrival = Instant.zero
+
+  init(link: String, baud: Int?) throws(SystemError) {
+    terminal = try PseudoTerminal()
+    try terminal.publish(at: link)
+    (self.link, incoming, outgoing) = (link, SerialPacer(baud: baud), SerialPacer(baud: baud))
+  }
+
+  var deadline: Instant { min(incoming.deadline, outgoing.deadline) }
+
+  /// While the line is busy, the host's bytes wait in the kernel, which bounds them.
+  var wantsInput: Bool { incoming.deadline == .never }
+
+  func unpublish() { terminal.unpublish(at: link) }
+
+  mutating func read(now: Instant) {
+    guard let bytes = try? terminal.device.read(upTo: 512), !bytes.isEmpty else { return }
+    if now - lastArrival > Self.frameGap { parser = FrameParser() }
+    incoming.send(bytes, now: now)
+    lastArrival = incoming.deadline
+  }
+
+  /// The host's next frame. It cancels whatever the chip has yet to get across.
+  mutating func nextFrame(now: Instant) -> Frame? {
+    parser.append(incoming.takeArrived(now: now))
+    guard let frame = parser.next() else { return nil }
+    outgoing.discard()
+    return frame
+  }
+
+  mutating func write(_ frames: [Frame], now: Instant) {
+    for frame in frames { outgoing.send(frame.bytes, now: now) }
+    let bytes = outgoing.takeArrived(now: now)
+    // A host that does not read loses bytes, as on a real line.
+    if !bytes.isEmpty { try? terminal.device.write(bytes) }
+  }
+}

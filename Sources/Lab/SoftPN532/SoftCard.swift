@@ -1,0 +1,100 @@
+import RigISO7816
+import RigPOSIX
+
+/// The card that a chip plays in target mode. The reader's side is above, and the host's below.
+struct SoftCard {
+  enum Phase: Equatable {
+    case armed
+    /// Through anticollision, and waiting for RATS.
+    case selected
+    case active
+    case released(ChipStatus)
+  }
+
+  private enum Exchange {
+    case none
+    /// The host has yet to fetch it.
+    case command([UInt8], since: Instant)
+    case withHost(parts: [UInt8], since: Instant)
+    case response([UInt8])
+  }
+
+  private(set) var phase = Phase.armed
+  /// The reader's RATS, which the host is told.
+  private(set) var activation: [UInt8] = []
+  var blocks = BlockProtocol(ratsParameter: 0x80)
+  let uid: [UInt8]
+  let ats: [UInt8]
+  private let atqa: [UInt8]
+  private let sak: UInt8
+  private var exchange = Exchange.none
+
+  /// Reads TgInitAsTarget's parameters: a mode, type A's 6 bytes, 28 for other protocols, then two counted fields.
+  init?(parameters: [UInt8]) {
+    guard parameters.count >= 35 else { return nil }
+    (atqa, uid, sak) = ([parameters[2], parameters[1]], [0x08] + parameters[3...5], parameters[6])
+    let general = parameters.dropFirst(35)
+    let counted = general.dropFirst(1 + Int(general.first ?? 0))
+    let historical = counted.dropFirst().prefix(min(48, Int(counted.first ?? 0)))
+    ats = [UInt8(5 + historical.count), 0x75, 0x33, 0x92, 0x03] + historical
+  }
+
+  var isSelectable: Bool { phase == .armed || phase == .selected }
+
+  /// Selects the card, and returns its record for the reader's host.
+  mutating func select(sendingRATS: Bool) -> [UInt8] {
+    phase = .selected
+    var record: [UInt8] = [0x01, atqa[0], atqa[1], sak, 0x04] + uid
+    if sendingRATS, sak & 0x20 != 0 {
+      activate(ratsParameter: 0x80)
+      record += ats
+    }
+    return record
+  }
+
+  mutating func activate(ratsParameter: UInt8) {
+    (phase, activation, blocks) = (.active, [0xE0, ratsParameter], BlockProtocol(ratsParameter: ratsParameter))
+  }
+
+  mutating func release(_ status: ChipStatus = .released) {
+    exchange = .none
+    if phase == .selected { phase = .armed }
+    if phase == .active { phase = .released(status) }
+  }
+
+  /// A command that overtakes an unanswered one ends the tap, or the late answer would be taken for its own.
+  mutating func deliver(_ command: [UInt8], now: Instant) {
+    guard muteAt == nil else { return release(.badFormat) }
+    exchange = .command(command, since: now)
+  }
+
+  /// When the chip stops asking for more time on behalf of its host, which may be dead. Nil when no answer is owed.
+  var muteAt: Instant? {
+    switch exchange {
+    case .command(_, let since): since + .seconds(2)
+    case .withHost(_, let since): since + .seconds(120)
+    case .none, .response: nil
+    }
+  }
+
+  mutating func takeResponse() -> [UInt8]? {
+    guard case .response(let response) = exchange else { return nil }
+    exchange = .none
+    return response
+  }
+
+  mutating func takeCommand() -> [UInt8]? {
+    guard case .command(let command, let since) = exchange else { return nil }
+    exchange = .withHost(parts: [], since: since)
+    return command
+  }
+
+  mutating func answer(_ part: ArraySlice<UInt8>, isLast: Bool) -> ChipStatus {
+    if case .released(let status) = phase { return status }
+    guard case .withHost(let parts, let since) = exchange, parts.count <= BlockProtocol.longestMessage else {
+      return .invalidState
+    }
+    exchange = isLast ? .response(parts + part) : .withHost(parts: parts + part, since: since)
+    return .success
+  }
+}

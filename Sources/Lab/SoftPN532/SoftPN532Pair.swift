@@ -1,0 +1,133 @@
+import RigPOSIX
+import RigZeroMQ
+import Synchronization
+
+/// Two software PN532 chips on pseudo-terminals, for unmodified libnfc or nfcpy to open. It runs on a thread of its own.
+package final class SoftPN532Pair: Sendable {
+  package typealias Side = ChipPair.Side
+
+  package struct BaudError: Error, CustomStringConvertible {
+    package let description: String
+  }
+
+  private struct State {
+    var chips = ChipPair()
+    var ports: [Side: SerialPort] = [:]
+    var isStopped = false
+  }
+
+  /// Below these, a long frame outlasts libnfc's timeouts. Above, a PN532 has no setting.
+  package static let baudRates = 9600...1_288_000
+
+  private let state = Mutex(State())
+  private let paths: [Side: String]
+  private let baud: Int?
+  private let wakeup: Wakeup
+
+  /// Puts a symbolic link to each chip's line at its path. `baud` paces the lines as real ones.
+  package init(cardPath: String, readerPath: String, baud: Int? = nil) throws {
+    if let baud, !Self.baudRates.contains(baud) {
+      let (slowest, fastest) = (Self.baudRates.lowerBound, Self.baudRates.upperBound)
+      throw BaudError(description: "a PN532's line runs at \(slowest) to \(fastest) baud, not \(baud)")
+    }
+    (paths, self.baud, wakeup) = ([.card: cardPath, .reader: readerPath], baud, try Wakeup())
+    do {
+      for side in Side.allCases { try plugIn(side) }
+      try SystemThread.detach { self.run() }
+    } catch {
+      state.withLock { for port in $0.ports.values { port.unpublish() } }
+      throw error
+    }
+  }
+
+  package var cardConnstring: String { connstring(of: .card) }
+  package var readerConnstring: String { connstring(of: .reader) }
+
+  /// Removes both links, and has the thread close the lines and end.
+  package func stop() {
+    for side in Side.allCases { unplug(side) }
+    change { $0.isStopped = true }
+  }
+
+  // Faults, for tests.
+
+  /// Whether a reader would find a card now.
+  package var isCardArmed: Bool { state.withLock { $0.chips.isArmed(.card) } }
+
+  /// Ends the tap in progress, and has the card's chip report this status.
+  package func endTap(with status: ChipStatus) { change { $0.chips.endTap(at: .card, with: status, now: .now) } }
+
+  /// Hands the card's host a command in the tap in progress, also one longer than libnfc could send.
+  package func inject(command: [UInt8]) { change { $0.chips.deliver(command, to: .card, now: .now) } }
+
+  /// Hangs a chip's line up and removes its link.
+  package func unplug(_ side: Side) {
+    change {
+      $0.chips.replaceChip(side, now: .now)
+      $0.ports.removeValue(forKey: side)?.unpublish()
+    }
+  }
+
+  /// Brings a fresh chip to the same link. Its pseudo-terminal may have another number.
+  package func plugIn(_ side: Side, asPN533 isPN533: Bool = false) throws {
+    unplug(side)
+    let port = try SerialPort(link: paths[side] ?? "", baud: baud)
+    change {
+      $0.chips.replaceChip(side, withPN533: isPN533, now: .now)
+      $0.ports[side] = port
+    }
+  }
+
+  private func connstring(of side: Side) -> String {
+    "pn532_uart:\(state.withLock { $0.ports[side]?.terminal.path } ?? paths[side] ?? "")"
+  }
+
+  private func change(_ body: (inout State) -> Void) {
+    state.withLock { body(&$0) }
+    wakeup.signal()
+  }
+
+  private func run() {
+    guard let loop = try? PollLoop() else { return }
+    let changes = DescriptorWatch(wakeup.descriptor, on: loop)
+    var watches: [Side: DescriptorWatch] = [:]
+    while true {
+      if changes.takeReadiness() { wakeup.clear() }
+      let readable = Side.allCases.filter { watches[$0]?.takeReadiness() == true }
+      let (deadline, ports, isStopped) = state.withLock { (Self.turn(&$0, readable: readable), $0.ports, $0.isStopped) }
+      for side in Side.allCases {
+        let wanted = ports[side].flatMap { $0.wantsInput ? $0.terminal.device : nil }
+        if watches[side]?.descriptor !== wanted {
+          if let watch = watches[side] { loop.remove(watch) }
+          watches[side] = wanted.map { DescriptorWatch($0, on: loop) }
+        }
+      }
+      if isStopped { return }
+      wait(on: loop, until: deadline)
+    }
+  }
+
+  private static func turn(_ state: inout State, readable: [Side]) -> Instant {
+    let now = Instant.now
+    for side in readable { state.ports[side]?.read(now: now) }
+    for side in Side.allCases {
+      while let frame = state.ports[side]?.nextFrame(now: now) { state.chips.receive(frame, at: side, now: now) }
+    }
+    state.chips.advance(now: now)
+    for side in Side.allCases {
+      let frames = state.chips.takeOutput(of: side)
+      state.ports[side]?.write(frames, now: now)
+    }
+    return state.ports.values.reduce(state.chips.deadline) { min($0, $1.deadline) }
+  }
+
+  /// The loop counts whole milliseconds, in each of which a line carries a dozen bytes.
+  private func wait(on loop: PollLoop, until deadline: Instant) {
+    let left = deadline - .now
+    guard left < .milliseconds(1) else {
+      return loop.wait(until: deadline == .never ? .never : deadline + .milliseconds(-1))
+    }
+    SystemThread.sleep(for: left)
+    loop.wait(until: .zero)
+  }
+}
