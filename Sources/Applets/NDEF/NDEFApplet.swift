@@ -1,0 +1,90 @@
+import AppletKit
+
+/// An NFC Forum Type 4 tag, mapping version 2.0, that readers can read, write and lock.
+package struct NDEFApplet: Applet {
+  private enum File: UInt16 {
+    case capabilities = 0xE103
+    case ndef = 0xE104
+  }
+
+  private final class Selection: TransientMemory {
+    var file: File?
+  }
+
+  package static let typeName = "ndef"
+
+  /// The most that one command reads or writes. With its header, each fits the smallest frame of any antenna.
+  private static let (longestRead, longestWrite): (UInt16, UInt16) = (246, 246)
+  private static let writeAccessOffset = 14
+  private static let (granted, denied): (UInt8, UInt8) = (0x00, 0xFF)
+
+  package let installation = Installation(aid: "D2760000850101")
+  private let store: TagStore
+
+  package init(settings: Settings) throws { store = try TagStore(configured: TagContent(settings: settings)) }
+
+  package func select(_ command: CommandAPDU, in context: AppletContext) throws -> ResponseAPDU {
+    context.memory(Selection.self).file = nil
+    return .success
+  }
+
+  package func process(_ command: CommandAPDU, in context: AppletContext) throws -> ResponseAPDU {
+    guard command.cla == 0x00 else { throw StatusWord.classNotSupported }
+    let selection = context.memory(Selection.self)
+    switch (command.ins, selection.file) {
+    case (0xA4, _):
+      selection.file = try file(selectedBy: command)
+      return .success
+    case (0xB0, let file?): return try read(file, command, from: store.load(from: context.storage))
+    case (0xD6, let file?):
+      try store.save(update(file, command, in: store.load(from: context.storage)), to: context.storage)
+      return .success
+    case (0xB0, nil), (0xD6, nil): throw StatusWord.commandNotAllowed
+    default: throw StatusWord.instructionNotSupported
+    }
+  }
+
+  private func file(selectedBy command: CommandAPDU) throws(StatusWord) -> File {
+    guard command.p1 == 0x00 || command.p1 == 0x02, command.p2 == 0x0C || command.p2 == 0x00 else {
+      throw .incorrectParameters
+    }
+    guard command.data.count == 2, let file = File(rawValue: UInt16(bigEndianBytes: command.data)) else {
+      throw .fileNotFound
+    }
+    return file
+  }
+
+  private func read(_ file: File, _ command: CommandAPDU, from content: TagContent) throws(StatusWord) -> ResponseAPDU {
+    guard command.data.isEmpty else { throw .wrongLength }
+    let bytes = file == .ndef ? content.file : capabilities(of: content)
+    let offset = Int(command.parameters)
+    guard offset < bytes.count else { throw .wrongParameters }
+    return ResponseAPDU(Array(bytes[offset...].prefix(command.expectedLength ?? 256)))
+  }
+
+  private func update(_ file: File, _ command: CommandAPDU, in content: TagContent) throws(StatusWord) -> TagContent {
+    guard !content.isReadOnly else { throw .securityStatusNotSatisfied }
+    guard !command.data.isEmpty else { throw .wrongLength }
+    var bytes = file == .ndef ? content.file : capabilities(of: content)
+    let offset = Int(command.parameters)
+    guard offset < bytes.count else { throw .wrongParameters }
+    guard offset + command.data.count <= bytes.count else { throw .notEnoughMemory }
+    bytes.replaceSubrange(offset..<offset + command.data.count, with: command.data)
+    if file == .ndef { return TagContent(file: bytes, isReadOnly: false) }
+
+    // Some readers lock a tag by writing the whole container back, so it is the change that is judged.
+    guard capabilities(of: content).starts(with: bytes.dropLast()) else { throw .securityStatusNotSatisfied }
+    let access = bytes[Self.writeAccessOffset]
+    guard access == Self.granted || access == Self.denied else { throw .wrongData }
+    return TagContent(file: content.file, isReadOnly: access == Self.denied)
+  }
+
+  private func capabilities(of content: TagContent) -> [UInt8] {
+    let fields: [[UInt8]] = [
+      [0x00, 0x0F, 0x20], Self.longestRead.bigEndianBytes, Self.longestWrite.bigEndianBytes,
+      [0x04, 0x06], File.ndef.rawValue.bigEndianBytes, UInt16(content.file.count).bigEndianBytes,
+      [Self.granted, content.isReadOnly ? Self.denied : Self.granted],
+    ]
+    return Array(fields.joined())
+  }
+}
