@@ -41,23 +41,28 @@ public struct SecureChannel: Sendable {
     case (.awaitingHost(let handshake), 0x84, 0x82):
       memory.state = .closed
       memory.state = .open(try handshake.authenticate(command))
+      memory.refusesClearCommands = true
       keyRing(in: context).recordSuccess(of: handshake.keys)
       return .success
     case (.open(var session), _, _):
-      memory.state = .aborted
+      memory.state = .closed
       let plain = try session.unwrap(command)
       memory.state = .open(session)
       return try answer(plain, under: session, in: context, with: handler)
-    case (.aborted, _, _): throw StatusWord.securityStatusNotSatisfied
     case (.closed, _, _), (.awaitingHost, _, _):
       memory.state = .closed
-      guard !command.claimsSecureMessaging else { throw StatusWord.securityStatusNotSatisfied }
+      guard !command.claimsSecureMessaging, !memory.refusesClearCommands else {
+        throw StatusWord.securityStatusNotSatisfied
+      }
       return try handler(command)
     }
   }
 
   /// Ends the session. Call it from `select`: deselection ends one by itself, but selecting again does not.
-  public func close(in context: AppletContext) { context.memory(ChannelMemory.self).state = .closed }
+  public func close(in context: AppletContext) {
+    let memory = context.memory(ChannelMemory.self)
+    (memory.state, memory.refusesClearCommands) = (.closed, false)
+  }
 
   /// The protection of the open session, or nil when no host has authenticated.
   public func level(in context: AppletContext) -> SecurityLevel? { session(in: context)?.level }
@@ -115,9 +120,9 @@ private final class ChannelMemory: TransientMemory {
     /// INITIALIZE UPDATE was answered, and only the very next command may be EXTERNAL AUTHENTICATE.
     case awaitingHost(SCP03Handshake)
     case open(SCP03Session)
-    /// A command failed its checks. Falling back to the clear here would let anyone strip the protection.
-    case aborted
   }
 
   var state = State.closed
+  /// Set by the first session. Otherwise anyone could break it, and then use a PIN that was verified inside it.
+  var refusesClearCommands = false
 }
