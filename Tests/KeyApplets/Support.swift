@@ -1,0 +1,90 @@
+import AppletKit
+import Testing
+
+func bytes(_ hex: String) throws -> [UInt8] { try [UInt8](hex: hex) }
+
+func ascii(_ text: String) -> [UInt8] { Array(text.utf8) }
+
+func joined(_ objects: TLV...) -> [UInt8] { objects.flatMap(\.encoded) }
+
+/// PEM text as one YAML value.
+func quoted(_ pem: [UInt8]) -> String {
+  "\"" + String(decoding: pem, as: UTF8.self).split(separator: "\n").joined(separator: "\\n") + "\""
+}
+
+func selected(_ type: any Applet.Type, _ settings: String = "", beside sibling: AppletHarness? = nil) throws
+  -> AppletHarness
+{
+  let card = try AppletHarness(type, settings: settings, beside: sibling)
+  #expect(try card.select().status == .success)
+  return card
+}
+
+/// What the config would say about these settings.
+func complaint(_ type: any Applet.Type, _ settings: String) -> String {
+  do { _ = try AppletHarness(type, settings: settings) } catch { return "\(error)" }
+  return "no complaint"
+}
+
+extension AppletHarness {
+  @discardableResult func send(_ ins: UInt8, _ p1: UInt8 = 0, _ p2: UInt8 = 0, data: [UInt8] = []) throws
+    -> ResponseAPDU
+  {
+    try send(CommandAPDU(cla: 0, ins: ins, p1: p1, p2: p2, data: data))
+  }
+
+  /// Lifts the device and holds it to the reader again.
+  @discardableResult func tapAgain() throws -> ResponseAPDU {
+    try reset()
+    return try select()
+  }
+}
+
+extension ResponseAPDU {
+  /// The value of an object at any depth.
+  func field(_ tag: RigISO7816.Tag) throws -> [UInt8] {
+    try #require(TLV.list(data).flattened()[tag: tag], "\(status)").value
+  }
+}
+
+/// SplitMix64, so that a failure can be repeated.
+struct SeededGenerator: RandomNumberGenerator {
+  var state: UInt64
+
+  mutating func next() -> UInt64 {
+    state &+= 0x9E37_79B9_7F4A_7C15
+    var mixed = (state ^ state >> 30) &* 0xBF58_476D_1CE4_E5B9
+    mixed = (mixed ^ mixed >> 27) &* 0x94D0_49BB_1331_11EB
+    return mixed ^ mixed >> 31
+  }
+
+  /// Changes, drops or inserts a few bytes, or cuts the end off.
+  mutating func damage(_ original: [UInt8]) -> [UInt8] {
+    var bytes = original
+    for _ in 0..<Int.random(in: 1...3, using: &self) {
+      guard let index = bytes.indices.randomElement(using: &self) else { break }
+      switch Int.random(in: 0..<6, using: &self) {
+      case 0: bytes.remove(at: index)
+      case 1: bytes.insert(.random(in: 0...255, using: &self), at: index)
+      case 2: bytes.removeSubrange(index...)
+      default: bytes[index] = .random(in: 0...255, using: &self)
+      }
+    }
+    return bytes
+  }
+}
+
+/// Sends damaged copies of good commands. The harness throws if the applet crashes on one.
+func expectNoCrash(from commands: [CommandAPDU], rounds: Int = 150, send: (CommandAPDU) throws -> ResponseAPDU) throws {
+  var generator = SeededGenerator(state: 7816)
+  var refusals = 0
+  for _ in 0..<rounds {
+    for var command in commands {
+      command.data = generator.damage(command.data)
+      let response = try send(command)
+      #expect(response.status != .noDiagnosis, "\(command.bytes.hex)")
+      if response.status != .success { refusals += 1 }
+    }
+  }
+  #expect(refusals > 0)
+}
