@@ -1,0 +1,84 @@
+import AppletKit
+import RigEMV
+
+/// The card's side of kernel 3, where GET PROCESSING OPTIONS is the whole payment.
+struct Kernel3Card {
+  static let tapSFI: UInt8 = 4
+  private static let formFactors: (card: [UInt8], phone: [UInt8]) = ([0x20, 0x70, 0, 0], [0x23, 0x88, 0, 0])
+
+  let card: Card
+  let tap: Tap
+  let context: AppletContext
+
+  private var profile: CardProfile { card.profile }
+
+  func pay(_ command: CommandAPDU) throws -> [UInt8] {
+    var objects = try profile.pdol.split(tap.admit(command, profile: profile, in: context)) ?? [:]
+    let ttq = objects[.ttq].map { TTQ(bytes: $0) } ?? [.emvMode, .onlineRequired]
+    guard ttq.contains(.emvMode) else { throw StatusWord.conditionsNotSatisfied }
+    guard !card.exceedsLimit(objects) else { throw StatusWord.referenceDataNotUsable }
+    let ctq = try verification(for: ttq)
+    var results = CardVerificationResults(type: decision(ttq, ctq))
+    results.isExpress = context.authorization == .express
+
+    var history = try TapHistory(context.storage, profile: profile)
+    try history.advanceCounter()
+    try card.addCryptogram(to: &objects, counter: history.counter, results: results)
+    objects[.ctq] = profile.overrides.value(.ctq, ctq?.bytes ?? CTQ().bytes)
+    let needsSignature = results.type == .tc || (results.type == .arqc && ttq.contains(.authenticatesOnlineTaps))
+    let answer = try answer(objects, type: results.type, key: needsSignature ? card.signingKey : nil)
+
+    history.record(objects, type: results.type, counter: history.counter)
+    history.save(to: context.storage)
+    tap.stage = .paid
+    context.recordPayment()
+    return answer
+  }
+
+  /// Nil when the cardholder must be verified, and the reader has no way that the card accepts.
+  private func verification(for ttq: TTQ) throws(StatusWord) -> CTQ? {
+    if profile.requiresPIN { return ttq.contains(.onlinePIN) ? .onlinePIN : nil }
+    let isAuthenticated = context.authorization == .userAuthenticated
+    guard ttq.contains(.cvmRequired) else { return isAuthenticated ? .verifiedOnDevice : CTQ() }
+    if context.device.isPhone, ttq.contains(.onDeviceCVM) {
+      guard isAuthenticated else { throw .commandNotAllowed }
+      return .verifiedOnDevice
+    }
+    return profile.methods.first { ttq.contains($0 == .onlinePIN ? .onlinePIN : .signature) }
+      .map { $0 == .onlinePIN ? .onlinePIN : .signature }
+  }
+
+  private func decision(_ ttq: TTQ, _ ctq: CTQ?) -> CryptogramType {
+    guard let ctq else { return .aac }
+    let needsIssuer =
+      ttq.contains(.onlineRequired) || ctq.contains(.onlinePIN) || profile.isOnlineOnly || !profile.signs
+    return !needsIssuer ? .tc : ttq.contains(.offlineOnly) ? .aac : .arqc
+  }
+
+  private func answer(_ objects: DataObjects, type: CryptogramType, key: RSAKey?) throws -> [UInt8] {
+    let overrides = profile.overrides
+    let afl = key == nil ? nil : card.afl + Card.aflEntry(Self.tapSFI, records: 1, areSigned: false)
+    let own: [(Tag, [UInt8]?)] = [
+      (.aip, card.aip), (.afl, afl), (.track2, card.track2), (.cardholder, profile.cardholder),
+      (.panSequence, profile.packedSequence), (.iad, objects[.iad]), (.cryptogram, objects[.cryptogram]),
+      (.cid, objects[.cid]), (.atc, objects[.atc]), (.ctq, objects[.ctq]),
+      (.formFactor, context.device.isPhone ? Self.formFactors.phone : Self.formFactors.card),
+    ]
+    var contents = overrides.encoded(own + card.template.additions)
+    if let key {
+      var objects = objects
+      let related = try [FastDDA.version] + .random(count: 4) + (objects[.ctq] ?? [])
+      objects[.cardAuthenticationData] = overrides.value(.cardAuthenticationData, related)
+      let signed = card.spoiling(try FastDDA.sign(objects, type: type, key: key), if: .badSignature)
+      let signature = overrides.encoded([(.dynamicSignature, signed)])
+      var record = overrides.encoded([(.cardAuthenticationData, related)])
+      if contents.count + signature.count <= [TLV].comfortableLength {
+        contents += signature
+      } else {
+        record += signature
+      }
+      tap.ownRecords = [record]
+    }
+    return overrides.encoded([(.responseFormat2, contents)])
+  }
+}

@@ -1,0 +1,110 @@
+import RigEMV
+import RigISO7816
+
+/// Kernel 3: the cryptogram comes with GET PROCESSING OPTIONS, and records are read only to check the signature.
+struct Kernel3: Kernel {
+  private(set) var session: KernelSession
+  private let ttq: TTQ
+  private var isReadingRecords = false
+
+  init(_ session: KernelSession) {
+    let terminal = session.terminal
+    let conditions: [(Bool, TTQ)] = [
+      (terminal.hasContactSlot, .contactChip), (!terminal.isOnline, .offlineOnly),
+      (terminal.methods.contains(.onlinePIN) && terminal.isOnline, .onlinePIN),
+      (terminal.methods.contains(.signature), .signature), (terminal.methods.contains(.onDevice), .onDeviceCVM),
+      (terminal.authenticatesOnlineTaps && terminal.isOnline, .authenticatesOnlineTaps),
+      (session.needsIssuer, .onlineRequired), (session.sale.amount >= session.limits.cvm, .cvmRequired),
+    ]
+    ttq = conditions.reduce(.emvMode) { $1.0 ? $0.union($1.1) : $0 }
+    self.session = session
+    self.session.terminalData[.ttq] = ttq.bytes
+  }
+
+  mutating func start() -> KernelStep {
+    guard session.pdol.lists(.ttq) else { return .selectNext(.endApplication, "the card's PDOL lacks tag 9F66") }
+    return .send(session.processingOptionsCommand())
+  }
+
+  mutating func receive(_ response: ResponseAPDU, after elapsed: Duration) throws -> KernelStep {
+    if isReadingRecords {
+      try session.takeRecord(response)
+    } else {
+      switch response.status {
+      case .success: try session.takeProcessingOptions(response.data)
+      case .referenceDataNotUsable: return .finish(.tryAnotherInterface, "the card asked for another interface (6984)")
+      case .conditionsNotSatisfied: return .selectNext(.endApplication, "the card refused to pay (6985)")
+      case .commandNotAllowed: return .finish(.seePhone, "the phone wants its user to authenticate (6986)")
+      default: throw EMVError("the card answered \(response.status) to GET PROCESSING OPTIONS")
+      }
+      isReadingRecords = true
+    }
+    return try session.nextRecordCommand.map(KernelStep.send) ?? decide()
+  }
+
+  private var ctq: CTQ? { session.cardData[.ctq].map { CTQ(bytes: $0) } }
+
+  private mutating func decide() throws -> KernelStep {
+    try session.require(.aip, .track2, .iad, .cryptogram, .atc)
+    // Without a CID, the type is in the IAD.
+    let cid = session.cardData[.cid]?.first ?? session.cardData[.iad]?.dropFirst(4).first.map { $0 << 2 }
+    guard let type = cid.flatMap(CryptogramType.init(cid:)) else { throw EMVError("the cryptogram's type is unknown") }
+    session.cryptogramType = type
+    if session.cardData[.cid] == nil { session.cardData[.cid] = [type.cid] }
+    guard type != .aac else { return .finish(.declined, "the card declined") }
+
+    var goesOnline = type == .arqc || ttq.contains(.onlineRequired)
+    let wishes = ctq ?? []
+    do {
+      try authenticate(type)
+    } catch {
+      if wishes.contains(.onlineIfSignatureFails), session.terminal.isOnline {
+        goesOnline = true
+      } else {
+        let switches = wishes.contains(.switchIfSignatureFails) && session.terminal.hasContactSlot
+        return .finish(switches ? .tryAnotherInterface : .declined, "fDDA failed: \(error)")
+      }
+    }
+    _ = try session.cardNumber()
+
+    // The issuer judges the expiry of a card that goes online.
+    let validity = try session.validity()
+    if validity == .notYetValid { return .finish(.declined, "the card is not yet valid") }
+    if validity == .expired, type == .tc {
+      guard wishes.contains(.onlineIfExpired) else { return .finish(.declined, "the card has expired") }
+      goesOnline = true
+    }
+
+    guard let cvm = verification(type) else { return .finish(.declined, "the cardholder could not be verified") }
+    session.cvm = cvm
+    guard goesOnline || cvm == .onlinePIN else { return .finish(.approved, nil) }
+    return session.terminal.isOnline
+      ? .finish(.onlineRequest, nil) : .finish(.declined, "the terminal cannot go online")
+  }
+
+  /// An offline approval needs a signature. An online request need not carry one, but one that it carries must hold.
+  private mutating func authenticate(_ type: CryptogramType) throws(EMVError) {
+    let isSigned = session.cardData[.dynamicSignature] != nil || session.cardData[.cardCertificate] != nil
+    guard type == .tc || (isSigned && ttq.contains(.authenticatesOnlineTaps)) else { return }
+    guard session.aip.contains(.dda) else { throw EMVError("the card's AIP does not offer it") }
+    try FastDDA.verify(session.objects, type: type, key: session.cardKey())
+    session.offlineAuthentication = .fdda
+  }
+
+  /// Nil when verification is needed and fails.
+  private func verification(_ type: CryptogramType) -> CVM? {
+    let isRequired = ttq.contains(.cvmRequired)
+    guard let ctq else {
+      return !isRequired
+        ? CVM.none : ttq.contains(.signature) ? .signature : ttq.contains(.onlinePIN) ? .onlinePIN : nil
+    }
+    if ctq.contains(.onlinePIN), ttq.contains(.onlinePIN) { return .onlinePIN }
+    if ctq.contains(.verifiedOnDevice) {
+      // The CTQ is not signed, but its copy in 9F69 is.
+      guard let signed = session.cardData[.cardAuthenticationData] else { return type == .arqc ? .onDevice : nil }
+      return signed.dropFirst(5).starts(with: ctq.bytes) ? .onDevice : nil
+    }
+    if ctq.contains(.signature), ttq.contains(.signature) { return .signature }
+    return isRequired ? nil : CVM.none
+  }
+}

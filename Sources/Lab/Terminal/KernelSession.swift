@@ -1,0 +1,177 @@
+import RigCrypto
+import RigEMV
+import RigISO7816
+
+enum KernelStep {
+  case send(CommandAPDU)
+  /// Tries the next candidate. The outcome stands when there is none.
+  case selectNext(Outcome, String)
+  case finish(Outcome, String?)
+}
+
+/// One scheme's rules for a selected application. An error ends the application, and is its reason.
+protocol Kernel {
+  var session: KernelSession { get }
+  mutating func start() throws -> KernelStep
+  mutating func receive(_ response: ResponseAPDU, after elapsed: Duration) throws -> KernelStep
+}
+
+/// What both kernels do alike: keep the two sides' data, read records, and follow the certificates.
+struct KernelSession {
+  let sale: Sale
+  let terminal: TerminalProfile
+  let pdol: DataObjectList
+  var terminalData: DataObjects
+  var cardData = DataObjects()
+  var cvm = CVM.none
+  var offlineAuthentication = OfflineAuthentication.none
+  var cryptogramType: CryptogramType?
+  private(set) var pdolData: [UInt8] = []
+
+  private let candidate: Candidate
+  private let label: String?
+  private var unread: ArraySlice<(address: RecordAddress, isSigned: Bool)> = []
+  private var signedRecords: [UInt8] = []
+
+  private static let lengths: [Tag: ClosedRange<Int>] = [
+    .aip: 2...2, .atc: 2...2, .cryptogram: 8...8, .cid: 1...1, .ctq: 2...2, .iad: 1...32, .panSequence: 1...1,
+    .caIndex: 1...1, .track2: 1...19, .defaultActionCode: 5...5, .denialActionCode: 5...5, .onlineActionCode: 5...5,
+  ]
+
+  init(_ candidate: Candidate, answer: ResponseAPDU, sale: Sale, terminal: TerminalProfile) throws(EMVError) {
+    switch answer.status {
+    case .success: break
+    case .selectedFileDeactivated: throw EMVError("application \(candidate.aid) is blocked (6283)")
+    case .functionNotSupported: throw EMVError("the card is blocked (6A81)")
+    default: throw EMVError("the device answered \(answer.status) to SELECT of \(candidate.aid)")
+    }
+    guard let fci = try? TLV.list(answer.data)[tag: .fci]?.children().flattened(),
+      let name = fci[tag: .fileName]?.value,
+      name.starts(with: candidate.aid.bytes), let pdol = try? DataObjectList(parsing: fci[tag: .pdol]?.value ?? []),
+      pdol.dataLength <= 252
+    else { throw EMVError("the FCI of \(candidate.aid) is malformed, or lacks its name (tag 84)") }
+    (self.candidate, self.sale, self.terminal, self.pdol) = (candidate, sale, terminal, pdol)
+    label = fci[tag: .label].map { String(decoding: $0.value, as: UTF8.self) }
+    terminalData = sale.objects(at: terminal)
+    terminalData[.fileName] = name
+  }
+
+  var limits: TerminalProfile.Limits { candidate.application.limits }
+  var aip: AIP { AIP(bytes: cardData[.aip]) }
+  var objects: DataObjects { cardData.merging(terminalData) { _, terminals in terminals } }
+
+  /// A zero amount, a status check and a refund are all for the issuer to see.
+  var needsIssuer: Bool {
+    sale.amount > limits.floor || sale.amount.minorUnits == 0 || (sale.type == .refund && terminal.isOnline)
+      || (terminal.checksStatus && sale.amount.thousandths == 1000)
+  }
+
+  func result(_ outcome: Outcome, _ reason: String?) -> TapResult {
+    var result = TapResult(outcome, because: reason)
+    (result.aid, result.scheme, result.label) = (candidate.aid, candidate.application.scheme, label)
+    (result.cvm, result.offlineAuthentication) = (cvm, offlineAuthentication)
+    (result.cryptogramType, result.objects) = (cryptogramType, objects)
+    return result
+  }
+
+  // MARK: Reading
+
+  mutating func processingOptionsCommand() -> CommandAPDU {
+    pdolData = pdol.fill(from: terminalData)
+    return PaymentInstruction.getProcessingOptions.command(data: TLV(.commandTemplate, pdolData).encoded)
+  }
+
+  mutating func takeProcessingOptions(_ data: [UInt8]) throws {
+    try add(Self.answer(data, to: "GET PROCESSING OPTIONS", format1: [(.aip, 2), (.afl, .max)]))
+    unread = try RecordAddress.list(afl: cardData[.afl] ?? [])[...]
+  }
+
+  /// Nil once all are read.
+  var nextRecordCommand: CommandAPDU? { unread.first?.address.command }
+
+  mutating func takeRecord(_ response: ResponseAPDU) throws {
+    guard let (address, isSigned) = unread.popFirst() else { return }
+    guard response.status == .success else { throw EMVError("the card answered \(response.status) for \(address)") }
+    let objects = try TLV.list(response.data)
+    guard objects.count == 1, let record = objects[tag: .record] else {
+      throw EMVError("\(address) is not one template 70")
+    }
+    if isSigned { signedRecords += address.sfi <= 10 ? record.value : record.encoded }
+    try add(record.children())
+  }
+
+  /// The objects of an answer in format 2, or in format 1 with these fields.
+  static func answer(_ data: [UInt8], to command: String, format1 fields: [(tag: Tag, length: Int)]) throws -> [TLV] {
+    let objects = try TLV.list(data)
+    if objects.count == 1, let template = objects[tag: .responseFormat2] { return try template.children() }
+    guard objects.count == 1, var rest = objects[tag: .responseFormat1]?.value[...] else {
+      throw EMVError("the answer to \(command) is in neither format")
+    }
+    return fields.compactMap { field in
+      defer { rest = rest.dropFirst(min(field.length, rest.count)) }
+      return rest.isEmpty ? nil : TLV(field.tag, rest.prefix(field.length))
+    }
+  }
+
+  mutating func add(_ objects: [TLV]) throws(EMVError) {
+    for object in objects where !object.tag.isConstructed {
+      let value = object.value
+      if value.isEmpty { continue }
+      guard Self.lengths[object.tag]?.contains(value.count) ?? true else {
+        throw EMVError("\(object.tag.named), has the wrong length")
+      }
+      guard cardData.updateValue(value, forKey: object.tag) == nil else {
+        throw EMVError("the card sent \(object.tag.named), twice")
+      }
+    }
+  }
+
+  // MARK: Checks
+
+  func require(_ tags: Tag...) throws(EMVError) {
+    if let missing = tags.first(where: { cardData[$0] == nil }) {
+      throw EMVError("the card did not send \(missing.named)")
+    }
+  }
+
+  /// The number in tags 5A and 57, which must agree where both are there.
+  func cardNumber() throws(EMVError) -> CardNumber {
+    let numbers = [cardData[.pan].map(CardNumber.init(packed:)), cardData[.track2].map { Track2($0)?.number }]
+      .compactMap(\.self)
+    guard let first = numbers.first, let number = first, numbers.allSatisfy({ $0 == number }) else {
+      throw EMVError("the card's number is malformed, or differs between tags 5A and 57")
+    }
+    return number
+  }
+
+  /// Which of `expired` and `notYetValid` hold.
+  func validity() throws(EMVError) -> TVR {
+    func day(_ tag: Tag) throws(EMVError) -> Day? {
+      guard let bytes = cardData[tag] else { return nil }
+      guard let day = Day(yymmdd: bytes) else { throw EMVError("\(tag.named), is not a date") }
+      return day
+    }
+    let last = try day(.expiry) ?? cardData[.track2].flatMap(Track2.init)?.expiry.lastDay
+    if let last, sale.day > last { return .expired }
+    if let first = try day(.effectiveDate), sale.day < first { return .notYetValid }
+    return []
+  }
+
+  /// The card's key, from a chain of certificates that also covers its signed records.
+  func cardKey() throws(EMVError) -> RSAKey {
+    try require(.pan, .expiry, .caIndex)
+    let (rid, index) = (candidate.aid.rid, cardData[.caIndex]?.first ?? 0)
+    guard let authority = terminal.authorityKeys?.first(where: { $0.rid == rid && $0.index == index }) else {
+      throw EMVError("the terminal has no CA key \([index].hex) for \(rid.hex)")
+    }
+    var staticData = signedRecords
+    if let tags = cardData[.signedTagList] {
+      guard tags == Tag.aip.bytes else { throw EMVError("tag 9F4A may name only tag 82") }
+      staticData += cardData[.aip] ?? []
+    }
+    guard let number = cardData[.pan].flatMap(CardNumber.init(packed:)) else { throw EMVError("tag 5A is malformed") }
+    let issuer = try KeyCertificate.issuer.verify(in: cardData, number: number, on: sale.day, signedBy: authority.key)
+    return try KeyCertificate.card.verify(
+      in: cardData, number: number, on: sale.day, staticData: staticData, signedBy: issuer)
+  }
+}

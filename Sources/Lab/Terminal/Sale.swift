@@ -1,0 +1,49 @@
+import FoundationEssentials
+import RigCrypto
+import RigEMV
+import RigISO7816
+
+/// What the merchant asks for, with the moment and the random number that make one tap unlike any other.
+package struct Sale: Sendable {
+  package let amount: Amount
+  package let type: TransactionType
+  package let day: Day
+  let time: [UInt8]
+  let unpredictableNumber: [UInt8]
+
+  /// By default it takes today's date and time in UTC, and draws its own number.
+  package init(
+    _ amount: Amount, type: TransactionType = .purchase, day: Day? = nil, unpredictableNumber: [UInt8]? = nil
+  ) throws {
+    let now = Calendar(identifier: .gregorian).dateComponents(in: .gmt, from: .now)
+    guard let day = day ?? Day(Month(year: now.year ?? 0, month: now.month ?? 0), day: now.day) else {
+      throw EMVError("this machine's date is outside 1950 to 2049, the years that EMV can name")
+    }
+    (self.amount, self.type, self.day) = (amount, type, day)
+    time = [now.hour, now.minute, now.second].flatMap { [UInt8](bcd: Int64($0 ?? 0), count: 1) }
+    self.unpredictableNumber = try unpredictableNumber ?? .random(count: 4)
+  }
+
+  /// The terminal's data, as both kernels start with it.
+  func objects(at terminal: TerminalProfile) -> DataObjects {
+    let methods = terminal.methods
+    let verification: UInt8 =
+      0x08 | (methods.contains(.onlinePIN) ? 0x40 : 0) | (methods.contains(.signature) ? 0x20 : 0)
+    let defaults: DataObjects = [
+      .terminalType: [terminal.isOnline ? 0x22 : 0x23], .terminalVersion: [0x00, 0x02],
+      .terminalCapabilities: [terminal.hasContactSlot ? 0x20 : 0x00, verification, 0x48],
+    ]
+    var objects = defaults.merging(terminal.objects) { _, configured in configured }
+    objects[.amount] = [UInt8](bcd: amount.minorUnits, count: 6)
+    objects[.otherAmount] = [UInt8](bcd: 0, count: 6)
+    objects[.currency] = amount.currency.bytes
+    objects[.currencyExponent] = [UInt8(amount.currency.exponent)]
+    objects[.terminalCountry] = terminal.country
+    objects[.date] = day.yymmdd
+    objects[.time] = time
+    objects[.transactionType] = type.bytes
+    objects[.unpredictableNumber] = unpredictableNumber
+    objects[.tvr] = TVR().bytes
+    return objects
+  }
+}

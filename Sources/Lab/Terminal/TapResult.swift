@@ -1,0 +1,72 @@
+import RigEMV
+import RigISO7816
+
+/// How a terminal ends a tap. The raw values are the JSON key `outcome`.
+package enum Outcome: String, Codable, Sendable {
+  case approved, declined
+  /// The issuer's answer decides. It is never a payment's last word.
+  case onlineRequest = "online_request"
+  case tryAnotherInterface = "try_another_interface"
+  case seePhone = "see_phone"
+  case tryAgain = "try_again"
+  case endApplication = "end_application"
+  case noCard = "no_card"
+}
+
+package enum OfflineAuthentication: String, Codable, Sendable {
+  case none, fdda, cda
+}
+
+/// What a tap came to, and all that the terminal learned on the way.
+package struct TapResult: Sendable {
+  package var outcome: Outcome
+  package var reason: String?
+  package internal(set) var aid: AID?
+  package internal(set) var scheme: Scheme?
+  package internal(set) var label: String?
+  package internal(set) var cvm = CVM.none
+  /// What was performed and passed.
+  package internal(set) var offlineAuthentication = OfflineAuthentication.none
+  package internal(set) var cryptogramType: CryptogramType?
+  /// The card's data and the terminal's. Where both have a tag, this is the terminal's.
+  package internal(set) var objects = DataObjects()
+
+  private static let chipDataTags: [Tag] = [
+    .cryptogram, .cid, .iad, .unpredictableNumber, .atc, .tvr, .date, .transactionType, .amount, .currency, .aip,
+    .terminalCountry, .otherAmount, .terminalCapabilities, .cvmResults, .terminalType, .fileName, .panSequence,
+    .formFactor, 0x9F7C,
+  ]
+
+  package init(_ outcome: Outcome, because reason: String? = nil) { (self.outcome, self.reason) = (outcome, reason) }
+
+  package var number: CardNumber? {
+    objects[.pan].flatMap(CardNumber.init(packed:)) ?? objects[.track2].flatMap(Track2.init)?.number
+  }
+
+  package var expiry: Month? {
+    objects[.expiry].flatMap(Day.init(yymmdd:))?.month ?? objects[.track2].flatMap(Track2.init)?.expiry
+  }
+
+  package var sequence: Int? { objects[.panSequence]?.bcdValue.map { Int(clamping: $0) } }
+  package var counter: UInt16? { objects[.atc].map { UInt16(bigEndianBytes: $0) } }
+
+  /// Whether a phone said that it answered as an express card.
+  package var isExpress: Bool {
+    guard let scheme, AIP(bytes: objects[.aip]).contains(scheme == .visa ? .mobilePhone : .onDeviceCVM) else {
+      return false
+    }
+    return CardVerificationResults.saysExpress(iad: objects[.iad] ?? [], scheme: scheme)
+  }
+
+  /// ISO 8583 field 55, or nothing when the card gave no cryptogram.
+  package var chipData: [TLV] {
+    objects[.cryptogram] == nil ? [] : Self.chipDataTags.compactMap { tag in objects[tag].map { TLV(tag, $0) } }
+  }
+
+  package func authorizationRequest(for sale: Sale) -> AuthorizationRequest? {
+    guard let number, objects[.cryptogram] != nil else { return nil }
+    var request = AuthorizationRequest(number: number, amount: sale.amount, chipData: chipData)
+    (request.panSequence, request.expiry, request.type, request.cvm) = (sequence, expiry?.description, sale.type, cvm)
+    return request
+  }
+}

@@ -1,0 +1,107 @@
+import RigCrypto
+import RigEMV
+import RigISO7816
+import RigSettings
+
+/// What a terminal accepts and can do: the contents of a terminal file.
+package struct TerminalProfile: Sendable {
+  /// An AID that the terminal takes, with its kernel and limits.
+  struct Application: Sendable {
+    let aid: AID
+    let scheme: Scheme
+    let limits: Limits
+  }
+
+  struct Limits: Sendable {
+    var floor: Amount
+    var cvm: Amount
+    var transaction: Amount?
+    /// Takes the place of `transaction` for a kernel 2 phone.
+    var onDeviceTransaction: Amount?
+
+    func changed(by settings: Settings) throws -> Limits {
+      func limit(_ key: String) throws -> Amount? { try settings[key]?.amount(in: floor.currency) }
+      return try Limits(
+        floor: limit("floor_limit") ?? floor, cvm: limit("cvm_limit") ?? cvm,
+        transaction: limit("transaction_limit") ?? transaction,
+        onDeviceTransaction: limit("on_device_transaction_limit") ?? onDeviceTransaction)
+    }
+  }
+
+  package let currency: Currency
+  /// Nil where the file names none, and so trusts the rig's.
+  package var authorityKeys: [AuthorityKey]?
+  let applications: [Application]
+  let country: [UInt8]
+  let isOnline: Bool
+  let hasContactSlot: Bool
+  let authenticatesOnlineTaps: Bool
+  let checksStatus: Bool
+  let methods: Set<CVM>
+  let actionCodes: (denial: TVR, online: TVR, default: TVR)
+  /// Further objects that a card may ask for.
+  let objects: DataObjects
+
+  /// With no YAML, it is the default terminal. `currency` overrides the file's, and its limits keep their figures.
+  package init(yaml: String = "", currency: Currency? = nil) throws {
+    try self.init(Settings(yaml: Array(yaml.utf8), origin: .init(file: nil, directory: ".")), currency: currency)
+  }
+
+  package init(_ settings: Settings, currency: Currency? = nil) throws {
+    if let version = settings["version"], try version.text() != "1" {
+      throw version.error("must be 1, the only version that this TapRig reads")
+    }
+    let ownCurrency = try settings.currency()
+    self.currency = currency ?? ownCurrency
+    country = try settings["country"]?.country() ?? [0x08, 0x40]
+    isOnline = try settings["online"]?.bool() ?? true
+    hasContactSlot = try settings["contact_slot"]?.bool() ?? false
+    authenticatesOnlineTaps = try settings["authenticate_online"]?.bool() ?? true
+    checksStatus = try settings["status_check"]?.bool() ?? false
+    methods = Set(try settings["cvm"]?.list().map { try $0.choice() } ?? CVM.allCases)
+    objects = try settings["tags"]?.dataObjects() ?? [:]
+    authorityKeys = try settings["ca_keys"].map(Self.keys)
+
+    let codes = try settings["action_codes"]?.settings()
+    func code(_ key: String) throws -> TVR? { try codes?[key].map { TVR(bytes: try $0.hex(count: 5...5)) } }
+    let needsIssuer: TVR = [.noOfflineAuthentication, .cardDataMissing, .onlinePINEntered, .overFloorLimit]
+    let refused: TVR = [.cdaFailed, .expired, .notYetValid, .serviceNotAllowed, .cvmFailed, .relayTimeExceeded]
+    actionCodes = try (code("denial") ?? refused, code("online") ?? needsIssuer, code("default") ?? needsIssuer)
+
+    let limits = try Limits(
+      floor: Amount(minorUnits: 0, currency: self.currency), cvm: Amount(thousandths: 50_000, currency: self.currency)
+    ).changed(by: settings)
+    applications =
+      try settings["applications"]?.list().map { try Self.application($0.settings(), limits: limits) }
+      ?? Scheme.allCases.map { Application(aid: $0.aid, scheme: $0, limits: limits) }
+    guard !applications.isEmpty else { throw settings.error("'applications' must list at least one") }
+    try settings.refuseUnknownKeys()
+  }
+
+  private static func application(_ settings: Settings, limits: Limits) throws -> Application {
+    let aid = try settings.required("aid").aid()
+    let kernel = try settings["kernel"]?.integer(in: 2...3)
+    guard
+      let scheme = Scheme.allCases.first(where: { kernel == nil ? $0.aid.rid == aid.rid : Int($0.kernel) == kernel })
+    else { throw settings.error("'kernel' is missing, and \(aid) belongs to neither Visa nor Mastercard") }
+    return Application(aid: aid, scheme: scheme, limits: try limits.changed(by: settings))
+  }
+
+  /// A list of keys, or the name of a file that `taprig keys export --json` wrote.
+  private static func keys(_ setting: Setting) throws -> [AuthorityKey] {
+    let isFile = (try? setting.text()) != nil
+    return try (isFile ? Settings(file: setting.path()).required("ca_keys") : setting).list().map { entry in
+      let fields = try entry.settings()
+      let (modulus, exponent) = try (fields.required("modulus"), fields.required("exponent").hex(count: 1...3))
+      guard let key = try? RSAKey(modulus: modulus.hex(count: KeyCertificate.modulusLengths), exponent: exponent) else {
+        throw modulus.error("must be the hex of an RSA modulus of 64 to 248 bytes")
+      }
+      let authority = try AuthorityKey(
+        rid: fields.required("rid").hex(count: 5...5), index: fields.required("index").hex(count: 1...1)[0], key: key)
+      if let checksum = fields["checksum"], try checksum.hex() != authority.checksum() {
+        throw checksum.error("does not match its key")
+      }
+      return authority
+    }
+  }
+}

@@ -1,0 +1,98 @@
+import RigISO7816
+
+/// A card's request for data: tags with lengths, to be answered with the bare values joined.
+package struct DataObjectList: Equatable, Sendable, ExpressibleByArrayLiteral {
+  package struct Entry: Equatable, Sendable {
+    package let tag: Tag
+    package let length: Int
+  }
+
+  package let entries: [Entry]
+  /// The length of the answer.
+  package let dataLength: Int
+
+  private init(_ entries: [Entry]) { (self.entries, dataLength) = (entries, entries.reduce(0) { $0 + $1.length }) }
+
+  package init(arrayLiteral entries: (Tag, Int)...) { self.init(entries.map { Entry(tag: $0.0, length: $0.1) }) }
+
+  package init(parsing bytes: [UInt8]) throws(TLVError) {
+    var rest = bytes[...]
+    var entries: [Entry] = []
+    while !rest.isEmpty {
+      let tag = try Tag(consuming: &rest)
+      guard let length = rest.popFirst() else { throw .truncated }
+      entries.append(Entry(tag: tag, length: Int(length)))
+    }
+    self.init(entries)
+  }
+
+  package var bytes: [UInt8] { entries.flatMap { $0.tag.bytes + [UInt8($0.length)] } }
+
+  package func lists(_ tag: Tag) -> Bool { entries.contains { $0.tag == tag } }
+
+  /// The answer: each value cut or filled to its length, and zeros for one that is absent.
+  package func fill(from objects: DataObjects) -> [UInt8] {
+    var data: [UInt8] = []
+    data.reserveCapacity(dataLength)
+    for entry in entries {
+      guard let value = objects[entry.tag] else {
+        data += repeatElement(0, count: entry.length)
+        continue
+      }
+      data += value.count == entry.length ? value : Self.fit(value, to: entry)
+    }
+    return data
+  }
+
+  /// Takes an answer apart. Nil when its length is wrong. Of a tag listed twice, the first value counts.
+  package func split(_ data: [UInt8]) -> DataObjects? {
+    guard data.count == dataLength else { return nil }
+    var objects = DataObjects(minimumCapacity: entries.count + 8)
+    var end = data.count
+    for entry in entries.reversed() {
+      objects[entry.tag] = Array(data[end - entry.length..<end])
+      end -= entry.length
+    }
+    return objects
+  }
+
+  private static func fit(_ value: [UInt8], to entry: Entry) -> [UInt8] {
+    let missing = max(0, entry.length - value.count)
+    switch DataElement[entry.tag]?.format {
+    case .numeric, .date: return repeatElement(0, count: missing) + value.suffix(entry.length)
+    case .compressedNumeric: return value.prefix(entry.length) + [UInt8](repeating: 0xFF, count: missing)
+    default: return value.prefix(entry.length) + [UInt8](repeating: 0, count: missing)
+    }
+  }
+}
+
+/// The place of one record on a card.
+package struct RecordAddress: Hashable, Sendable, CustomStringConvertible {
+  package let sfi: UInt8
+  package let number: UInt8
+
+  package init(sfi: UInt8, number: UInt8) { (self.sfi, self.number) = (sfi, number) }
+
+  /// Reads READ RECORD's parameters.
+  package init(in command: CommandAPDU) throws(StatusWord) {
+    guard command.p1 != 0, command.p2 & 0x07 == 0x04 else { throw .incorrectParameters }
+    guard command.data.isEmpty else { throw .wrongLength }
+    self.init(sfi: command.p2 >> 3, number: command.p1)
+  }
+
+  package var command: CommandAPDU { PaymentInstruction.readRecord.command(p1: number, p2: sfi << 3 | 0x04) }
+  package var description: String { "record \(number) of SFI \(sfi)" }
+
+  /// The records that an Application File Locator names, in order.
+  package static func list(afl: [UInt8]) throws(EMVError) -> [(address: RecordAddress, isSigned: Bool)] {
+    let invalid = EMVError("the AFL (tag 94) is invalid")
+    guard afl.count.isMultiple(of: 4), afl.count <= 252 else { throw invalid }
+    var records: [(address: RecordAddress, isSigned: Bool)] = []
+    for start in stride(from: 0, to: afl.count, by: 4) {
+      let (sfi, first, last, signed) = (afl[start] >> 3, afl[start + 1], afl[start + 2], afl[start + 3])
+      guard (1...30).contains(sfi), first > 0, last >= first, signed <= last - first + 1 else { throw invalid }
+      records += (first...last).map { (RecordAddress(sfi: sfi, number: $0), $0 - first < signed) }
+    }
+    return records
+  }
+}

@@ -1,0 +1,104 @@
+import CRigCurl
+import Glibc
+import RigPOSIX
+
+/// An `http` or `https` address, as libcurl reads it.
+package struct HTTPURL: Sendable, CustomStringConvertible {
+  let text: String
+  /// Without any name, password or query, so that it can be shown.
+  package let description: String
+
+  package init?(_ text: String) {
+    let url = curl_url()
+    defer { curl_url_cleanup(url) }
+    func part(_ part: CURLUPart) -> String? {
+      var value: UnsafeMutablePointer<CChar>?
+      defer { curl_free(value) }
+      return curl_url_get(url, part, &value, 0) == CURLUE_OK ? value.map { String(cString: $0) } : nil
+    }
+    guard curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK, ["http", "https"].contains(part(CURLUPART_SCHEME))
+    else { return nil }
+    for secret in [CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY] { curl_url_set(url, secret, nil, 0) }
+    (self.text, description) = (text, part(CURLUPART_URL) ?? "")
+  }
+}
+
+/// Makes one blocking request at a time. It uses no proxy and follows no redirect.
+package struct HTTPClient: Sendable {
+  package struct Reply: Sendable {
+    package let status: Int
+    package let body: [UInt8]
+  }
+
+  package enum Failure: Error, Equatable {
+    case timedOut, tooLarge
+    case transport(String)
+  }
+
+  private final class Download {
+    var body: [UInt8] = []
+    let limit: Int
+    init(limit: Int) { self.limit = limit }
+  }
+
+  private let timeout: Duration
+  private let bodyLimit: Int
+
+  /// `timeout` bounds the whole exchange, however slowly the answer trickles.
+  package init(timeout: Duration, bodyLimit: Int) { (self.timeout, self.bodyLimit) = (timeout, bodyLimit) }
+
+  package func get(_ url: HTTPURL) throws(Failure) -> Reply { try perform(url) { _ in } }
+
+  package func post(_ body: [UInt8], type: String, to url: HTTPURL) throws(Failure) -> Reply {
+    // An empty Expect stops libcurl from waiting for "100 Continue".
+    let headers = curl_slist_append(curl_slist_append(nil, "Content-Type: \(type)"), "Expect:")
+    defer { curl_slist_free_all(headers) }
+    return try perform(url) { handle in
+      Self.set(CURLOPT_HTTPHEADER, Int(bitPattern: headers), on: handle)
+      Self.set(CURLOPT_POSTFIELDSIZE, body.count, on: handle)
+      (body + [0]).withUnsafeBytes { Self.set(CURLOPT_COPYPOSTFIELDS, Int(bitPattern: $0.baseAddress), on: handle) }
+    }
+  }
+
+  private func perform(_ url: HTTPURL, configure: (UnsafeMutableRawPointer) -> Void) throws(Failure) -> Reply {
+    guard let handle = curl_easy_init() else { throw .transport("libcurl did not start") }
+    let download = Download(limit: bodyLimit)
+    defer { withExtendedLifetime(download) { curl_easy_cleanup(handle) } }
+    let receive: curl_write_callback = { bytes, _, count, context in
+      guard let context else { return 0 }
+      let download = Unmanaged<Download>.fromOpaque(context).takeUnretainedValue()
+      guard download.body.count + count <= download.limit else { return 0 }
+      download.body += UnsafeRawBufferPointer(start: bytes, count: count)
+      return count
+    }
+    url.text.withCString { Self.set(CURLOPT_URL, Int(bitPattern: $0), on: handle) }
+    "".withCString { Self.set(CURLOPT_PROXY, Int(bitPattern: $0), on: handle) }
+    Self.set(CURLOPT_NOSIGNAL, 1, on: handle)
+    Self.set(CURLOPT_TIMEOUT_MS, Int(max(1, Int32(clamping: timeout.milliseconds))), on: handle)
+    Self.set(CURLOPT_WRITEFUNCTION, unsafeBitCast(receive, to: Int.self), on: handle)
+    Self.set(CURLOPT_WRITEDATA, Int(bitPattern: Unmanaged.passUnretained(download).toOpaque()), on: handle)
+    configure(handle)
+
+    switch curl_easy_perform(handle) {
+    case CURLE_OK: break
+    case CURLE_OPERATION_TIMEDOUT: throw .timedOut
+    case CURLE_WRITE_ERROR: throw .tooLarge
+    case CURLE_UNSUPPORTED_PROTOCOL: throw .transport("it does not speak HTTP")
+    case let code: throw .transport(String(cString: curl_easy_strerror(code)))
+    }
+    var status = 0
+    withUnsafeMutablePointer(to: &status) {
+      _ = Self.getInfo(handle, CURLINFO_RESPONSE_CODE.rawValue, Int(bitPattern: $0))
+    }
+    return Reply(status: status, body: download.body)
+  }
+
+  // Swift imports no variadic function. Linux on x86 and ARM passes a word-sized variadic argument as a fixed one.
+  private typealias Variadic = @convention(c) (UnsafeMutableRawPointer, UInt32, Int) -> UInt32
+  private static let setOption = unsafeBitCast(dlsym(nil, "curl_easy_setopt"), to: Variadic.self)
+  private static let getInfo = unsafeBitCast(dlsym(nil, "curl_easy_getinfo"), to: Variadic.self)
+
+  private static func set(_ option: CURLoption, _ word: Int, on handle: UnsafeMutableRawPointer) {
+    _ = setOption(handle, option.rawValue, word)
+  }
+}

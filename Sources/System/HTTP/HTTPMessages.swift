@@ -1,0 +1,34 @@
+import FoundationEssentials
+
+package struct HTTPRequest: Sendable {
+  package let method: String
+  /// Decoded, and without the query.
+  package let path: String
+  package let query: [String: String]
+  /// By lower-case name.
+  package let headers: [String: String]
+  package let body: [UInt8]
+}
+
+package struct HTTPResponse: Sendable {
+  package enum Body: Sendable {
+    case bytes([UInt8])
+    /// Called for one piece after another, until it returns nil. It may block, but the server's end waits for it.
+    case stream(@Sendable () -> [UInt8]?)
+  }
+
+  package var status: Int
+  package var headers: [String: String]
+  package var body: Body
+
+  package init(status: Int = 200, headers: [String: String] = [:], body: Body = .bytes([])) {
+    (self.status, self.headers, self.body) = (status, headers, body)
+  }
+
+  package static func json(_ value: some Encodable, status: Int = 200) throws -> HTTPResponse {
+    let encoder = JSONEncoder()
+    encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
+    let line = Array(try encoder.encode(value)) + [UInt8(ascii: "\n")]
+    return HTTPResponse(status: status, headers: ["Content-Type": "application/json"], body: .bytes(line))
+  }
+}
