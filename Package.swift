@@ -12,13 +12,20 @@ func library(_ name: String) -> Target {
   .systemLibrary(name: "CRig\(name)", path: "Sources/System/C\(name)")
 }
 
+func executable(_ name: String, at path: String, uses dependencies: [Target.Dependency]) -> Target {
+  .executableTarget(name: name, dependencies: dependencies, path: "Sources/Executables/\(path)", swiftSettings: strict)
+}
+
 func tests(_ name: String, of dependencies: [Target.Dependency]) -> Target {
   .testTarget(name: "\(name)Tests", dependencies: dependencies, path: "Tests/\(name)", swiftSettings: strict)
 }
 
 let system: [Target] =
-  ["ZeroMQ", "LibNFC", "OpenSSL", "SQLite", "YAML", "Popt", "CBOR", "Curl", "MicroHTTPD"].map(library) + [
+  ["ZeroMQ", "LibNFC", "OpenSSL", "SQLite", "YAML", "Popt", "CBOR", "Curl", "MicroHTTPD", "MessagePack", "PCSC"].map(
+    library) + [
     .target(name: "CRigPOSIX", path: "Sources/System/CPOSIX"),
+    module("RigBytes", at: "System/Bytes"),
+    module("RigOptions", at: "System/Options", uses: ["CRigPopt"]),
     module("RigPOSIX", at: "System/POSIX", uses: ["CRigPOSIX"]),
     module("RigZeroMQ", at: "System/ZeroMQ", uses: ["CRigZeroMQ", "RigPOSIX"]),
     module("RigCrypto", at: "System/Crypto", uses: ["CRigOpenSSL"]),
@@ -28,13 +35,15 @@ let system: [Target] =
     module("RigCBOR", at: "System/CBOR", uses: ["CRigCBOR"]),
     module("RigHTTP", at: "System/HTTP", uses: ["CRigCurl", "CRigMicroHTTPD", "RigPOSIX"]),
     module("RigPCSC", at: "System/PCSC", uses: ["CRigPCSC", "RigPOSIX"]),
-    library("PCSC"),
+    module("RigMessagePack", at: "System/MessagePack", uses: ["CRigMessagePack"]),
   ]
 
 let protocols: [Target] = [
   module("RigISO7816", at: "Protocols/ISO7816"),
   module("RigSettings", at: "Protocols/Settings", uses: ["RigISO7816", "RigPOSIX", "RigYAML"]),
   module("RigAntenna", at: "Protocols/Antenna", uses: ["RigPOSIX"]),
+  module("RigWire", at: "Protocols/Wire", uses: ["RigBytes", "RigISO7816", "RigPOSIX", "RigYAML"]),
+  module("RigConfig", at: "Protocols/Config", uses: ["RigAntenna", "RigSQLite", "RigSettings", "RigWire"]),
   module("RigNDEF", at: "Protocols/NDEF", uses: ["RigISO7816"]),
   module("RigEMV", at: "Protocols/EMV", uses: ["RigCrypto", "RigISO7816", "RigSettings"]),
 ]
@@ -49,10 +58,31 @@ let applets: [Target] = [
   module("RigSecurityDomainApplet", at: "Applets/SecurityDomain", uses: ["AppletKit"]),
   module("RigManagementApplet", at: "Applets/Management", uses: ["AppletKit"]),
   module("RigScriptApplet", at: "Applets/Script", uses: ["AppletKit"]),
+  module("RigEchoApplet", at: "Applets/Echo", uses: ["AppletKit"]),
+  .target(
+    name: "RigBuiltinApplets",
+    dependencies: [
+      "RigConfig", "RigEchoApplet", "RigNDEFApplet", "RigEMVApplet", "RigFIDOApplet", "RigOATHApplet", "RigPIVApplet",
+      "RigSecurityDomainApplet", "RigManagementApplet", "RigScriptApplet",
+    ], path: "Sources/Applets/Builtin", resources: [.embedInCode("rig.yaml")], swiftSettings: strict),
 ]
 
+let transport = module("RigTransport", at: "Transport", uses: ["RigConfig", "RigWire", "RigZeroMQ"])
+
 let pipeline: [Target] = [
-  module("RigAntennas", at: "Pipeline/Antennas", uses: ["RigAntenna", "RigISO7816", "RigLibNFC", "RigZeroMQ"])
+  module("RigAntennas", at: "Pipeline/Antennas", uses: ["RigAntenna", "RigISO7816", "RigLibNFC", "RigZeroMQ"]),
+  module("RigCommandLine", at: "Pipeline/CommandLine", uses: ["RigOptions", "RigSettings", "RigWire"]),
+  module("RigService", at: "Pipeline/Service", uses: ["RigBuiltinApplets", "RigCommandLine", "RigTransport"]),
+  module("RigFrontend", at: "Pipeline/Frontend", uses: ["RigAntennas", "RigService"]),
+  module("RigRouter", at: "Pipeline/Router", uses: ["RigService"]),
+  module("RigWorkerHost", at: "Pipeline/WorkerHost", uses: ["AppletKit", "RigService"]),
+  module("RigArbiter", at: "Pipeline/Arbiter", uses: ["RigService"]),
+  module("AppletWorker", at: "Pipeline/AppletWorker", uses: ["RigWorkerHost"]),
+  module("RigSupervisor", at: "Pipeline/Supervisor", uses: ["RigService"]),
+]
+
+let client: [Target] = [
+  module("RigClient", at: "Client/RigClient", uses: ["RigAntenna", "RigTransport"])
 ]
 
 let lab: [Target] = [
@@ -60,10 +90,30 @@ let lab: [Target] = [
   module("RigReaders", at: "Lab/Readers", uses: ["RigAntenna", "RigLibNFC", "RigPCSC"]),
   module("RigIssuer", at: "Lab/Issuer", uses: ["RigEMV", "RigHTTP", "RigSQLite"]),
   module("RigTerminal", at: "Lab/Terminal", uses: ["RigAntenna", "RigEMV"]),
+  module("RigLoad", at: "Lab/Load", uses: ["RigClient", "RigHTTP", "RigMessagePack", "RigNDEF"]),
+  module("RigConformance", at: "Lab/Conformance", uses: ["RigClient"]),
+  module(
+    "RigCommands", at: "Lab/Commands",
+    uses: [
+      "RigClient", "RigConformance", "RigFrontend", "RigIssuer", "RigLoad", "RigReaders", "RigSoftPN532",
+      "RigSupervisor", "RigTerminal",
+    ]),
+]
+
+let executables: [Target] = [
+  executable("taprig", at: "taprig", uses: ["RigCommands"]),
+  executable("taprig-frontend", at: "Frontend", uses: ["RigFrontend"]),
+  executable("taprig-router", at: "Router", uses: ["RigRouter"]),
+  executable("taprig-worker", at: "Worker", uses: ["RigWorkerHost"]),
+  executable("taprig-arbiter", at: "Arbiter", uses: ["RigArbiter"]),
 ]
 
 let testSuites: [Target] = [
   tests("Antennas", of: ["RigAntennas", "RigReaders", "RigSoftPN532"]),
+  tests("Protocols", of: ["RigBuiltinApplets", "RigSQLite", "RigWire"]),
+  tests("Pipeline", of: ["RigArbiter", "RigFrontend", "RigRouter", "RigSupervisor", "RigWorkerHost"]),
+  tests("AppletKit", of: ["AppletWorker"]),
+  tests("Load", of: ["RigLoad"]),
   tests("NDEF", of: ["RigNDEFApplet"]),
   tests("Payments", of: ["RigEMVApplet", "RigIssuer", "RigTerminal"]),
   tests(
@@ -76,6 +126,7 @@ let testSuites: [Target] = [
 
 let package = Package(
   name: "TapRig",
-  products: [.library(name: "AppletKit", targets: ["AppletKit"])],
-  targets: system + protocols + applets + pipeline + lab + testSuites
+  products: [.library(name: "AppletKit", targets: ["AppletKit", "AppletWorker"])]
+    + executables.map { .executable(name: $0.name, targets: [$0.name]) },
+  targets: Array([system, protocols, applets, [transport], pipeline, client, lab, executables, testSuites].joined())
 )

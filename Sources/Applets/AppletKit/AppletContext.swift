@@ -35,6 +35,8 @@ public enum Authorization: Sendable {
 /// What an instance can reach while it is selected.
 public final class AppletContext {
   public let device: DeviceInfo
+  /// The name of the Wallet card or credential that the instance is part of. On a plain card it is empty.
+  public let credential: String
   /// The instance's full AID.
   public let aid: AID
   public let interface: CardInterface
@@ -58,7 +60,7 @@ public final class AppletContext {
     memory: InstanceMemory, store: any StateStore, sharedDirectory: String
   ) {
     (self.device, self.aid, self.interface, self.authorization) = (device, aid, interface, authorization)
-    self.sharedDirectory = sharedDirectory
+    (self.credential, self.sharedDirectory) = (credential, sharedDirectory)
     instanceMemory = memory
     transaction = StorageTransaction(store)
     storage = Storage(StateScope(device: device.name, credential: credential, aid: aid), transaction)

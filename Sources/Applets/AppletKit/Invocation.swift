@@ -3,6 +3,8 @@ package struct Effects {
   package var isPayment = false
   package var notifications: [[UInt8]] = []
   var slowWork: SlowWork?
+
+  package init() {}
 }
 
 /// Thrown through the applet by `AppletContext.respond(after:then:)`.

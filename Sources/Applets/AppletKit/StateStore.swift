@@ -21,7 +21,9 @@ package protocol StateStore: AnyObject {
   func read(_ key: String, in scope: StateScope) throws -> [UInt8]?
   func keys(in scope: StateScope) throws -> [String]
   func stage(_ writes: [StateWrite]) throws
+  /// Once it or a write has failed, it keeps failing until `rollBack`.
   func commit() throws
+  func rollBack()
   /// Stages the removal of all that a credential and its instances stored.
   func erase(credential: String, on device: String) throws
 }
@@ -41,6 +43,8 @@ package final class MemoryStateStore: StateStore {
   }
 
   package func commit() {}
+
+  package func rollBack() {}
 
   package func erase(credential: String, on device: String) {
     values = values.filter { $0.key.device != device || $0.key.credential != credential }

@@ -77,13 +77,12 @@ public final class Settings {
     }
   }
 
-  /// What nothing has asked for so far.
-  package var unread: YAMLNode {
-    let rest = entries.filter { !asked.contains($0.key) }.map { YAMLNode.Entry(key: $0.key, value: $0.setting.node) }
-    return YAMLNode(.map(rest), line: line)
+  /// Hands what nothing has asked for to another reader, which then answers for it.
+  package func takeUnread() -> [YAMLNode.Entry] {
+    entries.filter { asked.insert($0.key).inserted }.map { YAMLNode.Entry(key: $0.key, value: $0.setting.node) }
   }
 
-  static func canonical(_ word: String) -> String {
+  package static func canonical(_ word: String) -> String {
     String(word.lowercased().map { $0 == "-" || $0 == " " ? "_" : $0 })
   }
 }

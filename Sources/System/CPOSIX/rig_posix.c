@@ -39,3 +39,5 @@ pid_t rig_spawn(char *const *arguments, char *const *environment, int output, in
 }
 
 int rig_pidfd_open(pid_t pid) { return (int)syscall(SYS_pidfd_open, pid, 0); }
+
+int rig_pipe(int *ends) { return pipe2(ends, O_CLOEXEC | O_NONBLOCK); }

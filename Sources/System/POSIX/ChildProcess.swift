@@ -38,11 +38,34 @@ package struct ChildProcess: Sendable {
 
   package func signal(_ number: Int32) { kill(pid, number) }
 
+  package func hasEnded(within timeout: Duration) -> Bool { ended.becomesReadable(within: timeout) }
+
   /// Waits for the end, and frees the process's entry.
   @discardableResult package func wait() -> Ending {
     var status: Int32 = 0
     while waitpid(pid, &status, 0) < 0, errno == EINTR {}
     return status & 0x7F == 0 ? .exited(status >> 8 & 0xFF) : .killed(signal: status & 0x7F)
+  }
+}
+
+/// A process that this one did not start.
+package struct OtherProcess {
+  private let pid: Int32
+  private let ended: Descriptor
+
+  /// Nil when it has already gone.
+  package init?(pid: Int32) {
+    guard pid > 0, let ended = try? Descriptor(rig_pidfd_open(pid), "watch a process") else { return nil }
+    (self.pid, self.ended) = (pid, ended)
+  }
+
+  /// Asks it to stop, and kills it if it has not by the time given.
+  package func stop(within timeout: Duration) {
+    kill(pid, SIGTERM)
+    kill(pid, SIGCONT)
+    guard !ended.becomesReadable(within: timeout) else { return }
+    kill(pid, SIGKILL)
+    _ = ended.becomesReadable(within: timeout)
   }
 }
 

@@ -6,21 +6,22 @@ package enum Console {
   package static func print(_ line: String) { write(line, to: STDOUT_FILENO) }
   package static func printError(_ line: String) { write(line, to: STDERR_FILENO) }
 
-  private static func write(_ line: String, to descriptor: Int32) {
+  fileprivate static func write(_ line: String, to descriptor: Int32) {
     try? Descriptor.write(Array(line.utf8) + [UInt8(ascii: "\n")], to: descriptor)
   }
 }
 
-/// A process's log: one line for each event, on standard error.
+/// A process's log: one line for each event, on standard error unless it is given another place.
 package struct Log: Sendable {
   private let source: String
+  private let output: Descriptor?
 
-  package init(_ source: String) { self.source = source }
+  package init(_ source: String, to output: Descriptor? = nil) { (self.source, self.output) = (source, output) }
 
   package func callAsFunction(_ message: String) {
     // A peer's text must not forge a line or drive a terminal.
     let text = String(
       message.map { $0.unicodeScalars.contains { $0.properties.generalCategory == .control } ? " " : $0 })
-    Console.printError("\(Date.now.formatted(.iso8601)) \(source): \(text)")
+    Console.write("\(Date.now.formatted(.iso8601)) \(source): \(text)", to: output?.number ?? STDERR_FILENO)
   }
 }

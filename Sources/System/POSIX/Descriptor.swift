@@ -1,3 +1,4 @@
+import CRigPOSIX
 import Glibc
 
 /// An open file descriptor, closed when the last reference goes.
@@ -16,6 +17,13 @@ package final class Descriptor: Sendable {
 
   deinit { close(number) }
 
+  /// A pipe that blocks at neither end.
+  package static func pipe() throws(SystemError) -> (output: Descriptor, input: Descriptor) {
+    var ends: [Int32] = [-1, -1]
+    _ = rig_pipe(&ends)
+    return (try Descriptor(ends[0], "make a pipe"), try Descriptor(ends[1], "make a pipe"))
+  }
+
   /// Empty at the end of the stream, and nil when a non-blocking descriptor has nothing yet.
   package func read(upTo limit: Int) throws(SystemError) -> [UInt8]? {
     var result = 0
@@ -26,6 +34,11 @@ package final class Descriptor: Sendable {
     if result >= 0 { return bytes }
     if errno == EAGAIN { return nil }
     throw SystemError("read")
+  }
+
+  package func becomesReadable(within timeout: Duration) -> Bool {
+    var item = pollfd(fd: number, events: Int16(POLLIN), revents: 0)
+    return poll(&item, 1, Int32(clamping: timeout.milliseconds)) > 0
   }
 
   /// Writes all the bytes. A non-blocking descriptor that is full fails with `EAGAIN`.

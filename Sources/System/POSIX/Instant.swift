@@ -1,9 +1,9 @@
 import Glibc
 
 /// A reading of the monotonic clock. All processes of one machine agree on it.
-package struct Instant: Hashable, Comparable, Sendable, Codable, RawRepresentable {
+@usableFromInline package struct Instant: Hashable, Comparable, Sendable, Codable, RawRepresentable {
   /// Nanoseconds.
-  package let rawValue: Int64
+  @usableFromInline package let rawValue: Int64
 
   @inlinable package init(rawValue: Int64) { self.rawValue = rawValue }
 

@@ -12,3 +12,6 @@ pid_t rig_spawn(char *const *arguments, char *const *environment, int output, in
 
 /// A descriptor that becomes readable when the process ends.
 int rig_pidfd_open(pid_t pid);
+
+/// A non-blocking pipe that children do not inherit.
+int rig_pipe(int *ends);

@@ -1,0 +1,7 @@
+import RigArbiter
+import RigCommandLine
+import RigService
+
+Command.service("arbiter", summary: "Decide who may present on each phone.") { service, _ in
+  try Arbiter(service)
+}.main()

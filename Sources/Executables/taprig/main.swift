@@ -1,0 +1,3 @@
+import RigCommands
+
+taprig.main()

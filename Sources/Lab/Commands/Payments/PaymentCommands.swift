@@ -1,0 +1,1 @@
+let paymentCommands: [Command] = []

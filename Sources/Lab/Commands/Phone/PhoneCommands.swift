@@ -1,0 +1,1 @@
+let phoneCommands: [Command] = [.user, .clock]

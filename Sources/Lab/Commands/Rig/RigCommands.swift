@@ -1,0 +1,1 @@
+let rigCommands: [Command] = [.up, .down, .status]

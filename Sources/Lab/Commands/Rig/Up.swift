@@ -1,0 +1,127 @@
+import Glibc
+import RigAntennas
+import RigBuiltinApplets
+import RigClient
+import RigConfig
+import RigFrontend
+import RigPOSIX
+import RigService
+import RigSoftPN532
+import RigSupervisor
+import RigTransport
+import RigWire
+import RigZeroMQ
+
+extension Command {
+  static let up = Command(
+    "up", usage: "[--config FILE] [--detach] [--pcsc PORT] [--nfc CONNSTRING|soft]",
+    summary: "Start a rig, and keep its processes running.",
+    options: [
+      .config, Option("detach", help: "Return once the rig is ready, and leave it running"),
+      Option("pcsc", "PORT", help: "Add the antenna `pcsc`, at vpcd's port on this machine (usually 35963)"),
+      Option(
+        "nfc", "CONNSTRING", help: "Add the antenna `nfc`: a libnfc device, or `soft[:BAUD]` for a software PN532 pair"),
+      Option("quiet", help: "Print only errors; the log still goes to the rig's directory"),
+    ],
+    examples: [
+      "taprig up --detach", "taprig up --config lab.yaml --nfc pn532_uart:/dev/ttyUSB0",
+      "taprig up --nfc soft --pcsc 35963",
+    ]
+  ) { arguments in
+    let directory = try RigDirectory.current()
+    var source = try arguments.configSource()
+    if let port = try arguments.integer("pcsc", in: 1...65_535) {
+      source.extraAntennas.append(
+        AntennaConfig(name: "pcsc", kind: .pcsc, address: AntennaConfig.pcsc(port: UInt16(port))))
+    }
+    if let address = try arguments.text("nfc") {
+      source.extraAntennas.append(AntennaConfig(name: "nfc", kind: .nfc, address: address))
+    }
+    let config = try RigConfig(source, catalogue: AppletLibrary.builtIn)
+    try config.checkDevicesFitAntennas()
+    let launch = Launch(directory: directory, config: config, isQuiet: arguments.has("quiet"))
+    try arguments.has("detach") ? launch.detach() : launch.supervise()
+    return .success
+  }
+}
+
+private struct Launch {
+  let directory: RigDirectory
+  let config: RigConfig
+  let isQuiet: Bool
+
+  /// Runs the rig in this process, until it is stopped.
+  func supervise() throws {
+    let service = try Service(name: RigDirectory.Service.supervisor.rawValue, directory: directory, config: config)
+    try waitForStragglers()
+    Files.remove(directory.run)
+    try directory.create()
+    defer { Files.remove(directory.run) }
+    try service.publishConfig()
+    try checkNamedDevice(on: service.loop)
+
+    let pairs = try config.antennas.filter(\.isSoftware).map { antenna in
+      try SoftPN532Pair(
+        cardPath: directory.softPort(of: antenna.name, isReader: false),
+        readerPath: directory.softPort(of: antenna.name, isReader: true), baud: antenna.softwareBaud)
+    }
+    defer { for pair in pairs { pair.stop() } }
+
+    let supervisor = try Supervisor(service, echoesLog: !isQuiet) { announce(stoppedBy: "Ctrl-C") }
+    service.run(supervisor)
+    if let failure = supervisor.assumeIsolated({ $0.failure }) { throw CommandError.usage(failure) }
+  }
+
+  /// Runs `supervise` in a process of its own, and waits for it to be ready or to fail.
+  func detach() throws {
+    try directory.create()
+    if let pid = directory.pid(of: RigDirectory.Service.supervisor.rawValue) { throw alreadyRunning(pid) }
+    let errors = try Descriptor.pipe()
+    let arguments = CommandLine.arguments.dropFirst().filter { $0 != "--detach" }
+    let child = try ChildProcess([CurrentProcess.path] + arguments + ["--quiet"], output: errors.input, isDaemon: true)
+    while !child.hasEnded(within: .milliseconds(10)) {
+      guard directory.pid(of: RigDirectory.Service.supervisor.rawValue) == child.pid,
+        let connection = try? Connection(to: .supervisor, in: directory, patience: .milliseconds(100))
+      else { continue }
+      while let status = try? connection.call(SupervisorRequest.status, for: SupervisorStatus.self) {
+        if status.isReady { return announce(stoppedBy: "`taprig down`") }
+        SystemThread.sleep(for: .milliseconds(10))
+      }
+    }
+    let complaint = String(decoding: try errors.output.read(upTo: 1 << 16) ?? [], as: UTF8.self).split(separator: "\n")
+      .last
+    throw CommandError.usage(
+      complaint.map { String($0.trimmingPrefix("taprig: ")) } ?? "the supervisor \(child.wait())")
+  }
+
+  private func announce(stoppedBy way: String) {
+    guard !isQuiet else { return }
+    let frontend = try? Connection(to: .frontend, in: directory).call(FrontendRequest.status, for: FrontendStatus.self)
+    for antenna in frontend?.antennas ?? [] where antenna.state != .ready {
+      Console.printError("taprig: antenna \(antenna.name): \(antenna.detail ?? antenna.state.rawValue)")
+    }
+    Console.print("The rig is ready in \(directory.path), with \(config.devices.count) devices. Stop it with \(way).")
+  }
+
+  /// The children of a supervisor that was just killed take a moment to die. Any that stay were started by hand.
+  private func waitForStragglers() throws {
+    let deadline = Instant.now + .seconds(1)
+    while let other = directory.processes.first(where: { $0.pid != getpid() }) {
+      guard Instant.now < deadline else { throw alreadyRunning(other.pid) }
+      SystemThread.sleep(for: .milliseconds(10))
+    }
+  }
+
+  /// A device that cannot be used stops the start if the command line names it, or it is the only physical antenna.
+  private func checkNamedDevice(on loop: PollLoop) throws {
+    let physical = config.antennas.filter { $0.kind != .sim }
+    let needed = physical.count == 1 ? physical : config.source.extraAntennas
+    for antenna in needed where antenna.kind == .nfc && !antenna.isSoftware {
+      try NFCLink(name: antenna.name, address: antenna.address, loop: loop).close()
+    }
+  }
+
+  private func alreadyRunning(_ pid: Int32) -> CommandError {
+    .usage("a rig is already running in \(directory.path) (process \(pid))")
+  }
+}

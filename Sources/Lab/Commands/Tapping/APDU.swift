@@ -1,0 +1,50 @@
+import RigAntenna
+import RigClient
+import RigISO7816
+import RigLoad
+import RigPOSIX
+import RigTransport
+
+extension Command {
+  static let apdu = Command(
+    "apdu", usage: "--device NAME (HEX… | --script FILE)",
+    summary: "Send commands to a device in one tap, and print the responses.",
+    details: """
+      Each HEX is one command; quote one that has spaces. A script has a command on each line, `#` comments, and `reset`
+      to start a new tap. The exit status is 1 if the device is silent or the tap ends early.
+      """,
+    options: [
+      .device, Option("script", "FILE", help: "Read the commands from a file"),
+      Option("wait", "TIME", help: "Keep the field on this long for a silent phone to answer"),
+    ],
+    operands: 0...100_000,
+    examples: [
+      "taprig apdu --device echo 00A4040007F0544150524947 80EE000002CAFE",
+      "taprig apdu --device tag --script read.apdu",
+    ]
+  ) { arguments in
+    let device = try arguments.required(Option.device.name)
+    let file = try arguments.text("script")
+    guard (file == nil) != arguments.operands.isEmpty else {
+      throw CommandError.usage("give either commands in hex or --script FILE")
+    }
+    let script = try file.map(APDUScript.init(file:)) ?? APDUScript(commands: arguments.operands)
+    let wait = try arguments.duration("wait") ?? .zero
+
+    let reader = try SimulatedReader(device: device, in: .current())
+    defer { reader.disconnect() }
+    do {
+      for commands in script.taps {
+        guard try reader.connect(timeout: wait) else {
+          throw CommandError(.failed, "\(device) does not answer: \(reader.silence)")
+        }
+        for command in commands { Console.print(try reader.transceive(command).hex) }
+      }
+    } catch let loss as TapLost { throw CommandError(.failed, "\(device) stopped answering: \(loss)") }
+    return .success
+  }
+}
+
+extension Option {
+  static let device = Option("device", "NAME", help: "The device to tap; a group's name means its first member")
+}

@@ -1,0 +1,1 @@
+let workerCommands: [Command] = []

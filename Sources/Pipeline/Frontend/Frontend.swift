@@ -1,0 +1,84 @@
+import FoundationEssentials
+import RigAntenna
+import RigAntennas
+import RigConfig
+import RigPOSIX
+import RigService
+import RigTransport
+import RigWire
+import RigZeroMQ
+
+/// The frontend process.
+package actor Frontend: LoopActor {
+  private let loop: PollLoop
+  private let stop: DescriptorWatch
+  private let switchboard: Switchboard
+  private let links: [any AntennaLink]
+  /// A device stays at its antenna while the frontend restarts, as one in a hand would.
+  private let placementsFile: String
+  private var machine: FrontendMachine
+  private var events: [AntennaEvent] = []
+
+  package init(_ service: Service) throws {
+    loop = service.loop
+    stop = service.watchForStop()
+    try service.config.checkDevicesFitAntennas()
+    // Before any socket, since libnfc cannot use a high descriptor.
+    links = try service.config.antennas.compactMap { try $0.makeLink(in: service.directory, on: service.loop) }
+    placementsFile = "\(service.directory.run)/placements.json"
+
+    var machine = FrontendMachine(
+      service.config, endpoint: service.directory.endpoint(of: .frontend), firstField: .random(in: 0...UInt32.max))
+    for (index, link) in links.enumerated() { machine.limitResponses(at: index, to: link.maximumResponseLength) }
+    let stored = try? JSONDecoder().decode(
+      [String: String].self, from: Data(Files.read(placementsFile, limit: 1 << 20)))
+    for (antenna, device) in stored ?? [:] { _ = try? machine.hold(device, at: antenna, now: .now) }
+    self.machine = machine
+
+    switchboard = service.makeSwitchboard()
+    try switchboard.listen(as: .frontend)
+    try switchboard.connect(to: .router, saying: Hello(.frontend))
+    try switchboard.connect(to: .arbiter, saying: Hello(.frontend))
+  }
+
+  package nonisolated var unownedExecutor: UnownedSerialExecutor { loop.asUnownedSerialExecutor() }
+
+  package func turn(now: Instant) -> Instant? {
+    guard !stop.takeReadiness() else {
+      for link in links { link.close() }
+      return nil
+    }
+    switchboard.receive(into: &machine, now: now)
+    _ = machine.advance(to: now)
+    let next = links.isEmpty ? .never : turnLinks(now: now)
+    if exchange(&machine.placementsChanged, with: false) { storePlacements() }
+    return min(next, machine.advance(to: now), switchboard.flush(&machine, now: now))
+  }
+
+  private func turnLinks(now: Instant) -> Instant {
+    var next: Instant
+    repeat {
+      for (index, action) in machine.antennaActions {
+        switch action {
+        case .present(let card): links[index].present(card)
+        case .withdraw: links[index].withdraw()
+        case .respond(let response): links[index].respond(response)
+        }
+      }
+      machine.antennaActions.removeAll(keepingCapacity: true)
+      next = .never
+      for (index, link) in links.enumerated() {
+        next = min(next, link.turn(now: now, events: &events))
+        for event in events { machine.handle(event, at: index, now: now) }
+        events.removeAll(keepingCapacity: true)
+      }
+    } while !machine.antennaActions.isEmpty
+    return next
+  }
+
+  private func storePlacements() {
+    do { try Files.replace(placementsFile, with: Array(JSONEncoder().encode(machine.placements))) } catch {
+      machine.outbox.note("\(error)")
+    }
+  }
+}

@@ -1,0 +1,33 @@
+import RigConfig
+import RigPOSIX
+import RigWire
+
+/// Taps from simulated readers. The device is in the field for just as long as the tap lasts.
+extension FrontendMachine {
+  mutating func openSimulated(_ record: Record, from peer: PeerID, now: Instant) {
+    let reader = PeerTap(peer, record.header.tap)
+    if let duplicate = simulatedTaps[reader] { return end(duplicate, .protocolError, now: now) }
+    let device: Device
+    do { device = try devices.device(named: record.text) } catch { return refuse(reader, .unknownDevice, error.reason) }
+    switch fields[device.number]?.source {
+    case .antenna(let index):
+      return refuse(reader, .inAnotherField, "it is held to the antenna '\(antennas[index].status.name)'")
+    case .simulated: return refuse(reader, .inAnotherField)
+    case nil: break
+    }
+    guard isRouterLinked else { return refuse(reader, .routerLost) }
+    simulatedTaps[reader] = open(
+      in: enterField(device, at: .simulated(reader)), flags: record.header.flags.intersection(.waits),
+      maximumResponseLength: record.header.argument, now: now)
+  }
+
+  mutating func endSimulated(_ tap: Tap, of reader: PeerTap, _ reason: TapEnd) {
+    simulatedTaps[reader] = nil
+    leaveField(tap.device)
+    if reason != .readerLeft { refuse(reader, reason) }
+  }
+
+  private mutating func refuse(_ reader: PeerTap, _ reason: TapEnd, _ detail: String? = nil) {
+    outbox.send(Record(Header(closing: reader.tap, reason), text: detail ?? reason.description), to: reader.peer)
+  }
+}

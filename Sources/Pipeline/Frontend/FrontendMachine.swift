@@ -1,0 +1,200 @@
+import RigAntenna
+import RigConfig
+import RigISO7816
+import RigPOSIX
+import RigWire
+
+/// The frontend's rules: which device is in which field, and the taps between readers and the router.
+///
+/// This file has what all taps share; the extensions have simulated readers and physical antennas.
+package struct FrontendMachine: Node {
+  final class Tap {
+    enum Source {
+      case simulated(PeerTap)
+      case antenna(Int)
+    }
+
+    let id: TapID
+    let source: Source
+    let device: Device
+    /// How long the router may take before it is given up on.
+    var patienceNanoseconds: Int64
+    var backstop = Instant.never
+    var hasCarriedCommand = false
+
+    init(id: TapID, source: Source, device: Device, patienceNanoseconds: Int64) {
+      (self.id, self.source, self.device, self.patienceNanoseconds) = (id, source, device, patienceNanoseconds)
+    }
+  }
+
+  /// A device's stay at one reader.
+  struct Field {
+    let device: Device
+    let number: UInt32
+    let source: Tap.Source
+  }
+
+  /// Added to the router's own deadline, so that the router's verdict normally comes first.
+  static let graceNanoseconds: Int64 = 1_000_000_000
+
+  package var outbox = Outbox()
+  /// What the driver must do to its links.
+  package var antennaActions: [(antenna: Int, action: AntennaAction)] = []
+  /// Whether `placements` changed since the driver last stored it.
+  package var placementsChanged = false
+
+  let devices: DeviceTable
+  let simulatedAntennas: [AntennaStatus]
+  var antennas: [Antenna]
+  var fields: [Int: Field] = [:]
+  var taps: [TapID: Tap] = [:]
+  var simulatedTaps: [PeerTap: Tap] = [:]
+  var operators: Set<PeerID> = []
+  private(set) var isRouterLinked = false
+  private var isArbiterLinked = false
+  private let defaultPatienceNanoseconds: Int64
+  private var lastTap = TapID(0)
+  private var lastField: UInt32
+  private var earliestBackstop = Instant.never
+
+  /// - Parameter firstField: Differs from run to run, so that an app never takes a new field for an old one.
+  package init(_ config: RigConfig, endpoint: String, firstField: UInt32) {
+    devices = config.devices
+    defaultPatienceNanoseconds = config.deadline.nanoseconds + Self.graceNanoseconds
+    lastField = firstField
+    antennas = config.antennas.filter { $0.kind != .sim }.map(Antenna.init)
+    let aliases = config.antennas.filter { $0.kind == .sim && $0.name != AntennaConfig.simulatedName }.map(\.name)
+    simulatedAntennas = ([AntennaConfig.simulatedName] + aliases).map { name in
+      var status = AntennaStatus(name: name, type: AntennaConfig.Kind.sim.rawValue, address: endpoint)
+      status.state = .ready
+      return status
+    }
+  }
+
+  package mutating func admit(_ peer: PeerID, _ hello: Hello, now: Instant) throws(Failure) {
+    guard hello.role == .reader || hello.role == .operator else { throw .unwelcome(hello) }
+    if hello.role == .operator { operators.insert(peer) }
+  }
+
+  package mutating func linked(to peer: PeerID, now: Instant) {
+    if peer == .router {
+      isRouterLinked = true
+      for index in antennas.indices { poll(index, now: now) }
+    } else {
+      isArbiterLinked = true
+      for field in fields.values where field.device.isPhone {
+        outbox.notify(.arbiter, of: FieldReport.entered(device: field.device.name, field: field.number))
+      }
+    }
+  }
+
+  package mutating func receive(_ record: Record, from peer: PeerID, now: Instant) {
+    if peer == .router { return receiveFromRouter(record, now: now) }
+    switch record.header.kind {
+    case .command:
+      if let tap = simulatedTaps[PeerTap(peer, record.header.tap)] {
+        forward(record.payload, sequence: record.header.sequence, on: tap, now: now)
+      }
+    case .open: openSimulated(record, from: peer, now: now)
+    case .close: if let tap = simulatedTaps[PeerTap(peer, record.header.tap)] { end(tap, .readerLeft, now: now) }
+    case .request: serve(record, from: peer, now: now)
+    default: break
+    }
+  }
+
+  package mutating func lost(_ peer: PeerID, now: Instant) {
+    if peer == .arbiter { isArbiterLinked = false }
+    if peer == .router {
+      isRouterLinked = false
+      for tap in taps(where: { _ in true }) { end(tap, .routerLost, now: now) }
+    }
+    guard operators.remove(peer) == nil else { return }
+    for tap in taps(where: { if case .simulated(let reader) = $0.source { reader.peer == peer } else { false } }) {
+      end(tap, .readerLeft, now: now)
+    }
+  }
+
+  package mutating func advance(to now: Instant) -> Instant {
+    if now >= earliestBackstop {
+      for tap in taps(where: { $0.backstop <= now }) { end(tap, .routerLost, now: now) }
+      earliestBackstop = taps.values.lazy.map(\.backstop).min() ?? .never
+    }
+    return earliestBackstop
+  }
+
+  var status: FrontendStatus {
+    FrontendStatus(
+      isLinked: isRouterLinked && isArbiterLinked, antennas: simulatedAntennas + antennas.map(\.status),
+      openTaps: simulatedTaps.count + antennas.count { $0.tap?.hasCarriedCommand == true })
+  }
+
+  @discardableResult mutating func enterField(_ device: Device, at source: Tap.Source) -> Field {
+    lastField &+= 1
+    let field = Field(device: device, number: lastField, source: source)
+    fields[device.number] = field
+    if device.isPhone { outbox.notify(.arbiter, of: FieldReport.entered(device: device.name, field: field.number)) }
+    return field
+  }
+
+  mutating func leaveField(_ device: Device) {
+    fields[device.number] = nil
+    if device.isPhone { outbox.notify(.arbiter, of: FieldReport.left(device: device.name)) }
+  }
+
+  mutating func open(in field: Field, flags: Header.Flags, maximumResponseLength: UInt32, now: Instant) -> Tap {
+    let tap = Tap(
+      id: lastTap.next(), source: field.source, device: field.device, patienceNanoseconds: defaultPatienceNanoseconds)
+    taps[tap.id] = tap
+    expectAnswer(on: tap, now: now)
+    let header = Header(.open, flags: flags, tap: tap.id, sequence: field.number, argument: maximumResponseLength)
+    outbox.send(Record(header, text: field.device.name), to: .router)
+    return tap
+  }
+
+  mutating func forward(_ command: ArraySlice<UInt8>, sequence: UInt32, on tap: Tap, now: Instant) {
+    tap.hasCarriedCommand = true
+    expectAnswer(on: tap, now: now)
+    // One byte past the limit is enough for the router to refuse it, and keeps a huge one off the link.
+    outbox.send(
+      Header(.command, tap: tap.id, sequence: sequence), command.prefix(CommandLayout.maximumLength + 1), to: .router)
+  }
+
+  mutating func end(_ tap: Tap, _ reason: TapEnd, now: Instant) {
+    taps[tap.id] = nil
+    outbox.send(Header(closing: tap.id, reason), to: .router)
+    switch tap.source {
+    case .simulated(let reader): endSimulated(tap, of: reader, reason)
+    case .antenna(let index): antennaTapEnded(index, reason, now: now)
+    }
+  }
+
+  private mutating func receiveFromRouter(_ record: Record, now: Instant) {
+    var header = record.header
+    guard let tap = taps[header.tap] else { return }
+    switch header.kind {
+    case .close: return end(tap, TapEnd(header), now: now)
+    case .response: tap.backstop = .never
+    case .waiting, .opened:
+      if header.kind == .opened { tap.patienceNanoseconds = Int64(header.argument) * 1_000_000 + Self.graceNanoseconds }
+      // A command may have been sent right behind the opening.
+      if tap.hasCarriedCommand { expectAnswer(on: tap, now: now) } else { tap.backstop = .never }
+    default: return
+    }
+    switch tap.source {
+    case .simulated(let reader):
+      header.tap = reader.tap
+      outbox.send(header, record.payload, to: reader.peer)
+    case .antenna(let index): passToAntenna(index, record)
+    }
+  }
+
+  private mutating func expectAnswer(on tap: Tap, now: Instant) {
+    tap.backstop = now.adding(nanoseconds: tap.patienceNanoseconds)
+    earliestBackstop = min(earliestBackstop, tap.backstop)
+  }
+
+  /// In the order they began, so that a run can be replayed.
+  private func taps(where isIncluded: (Tap) -> Bool) -> [Tap] {
+    taps.values.filter(isIncluded).sorted { $0.id.rawValue < $1.id.rawValue }
+  }
+}

@@ -1,0 +1,43 @@
+import RigBuiltinApplets
+import RigCommandLine
+import RigConfig
+import RigTransport
+import RigZeroMQ
+
+extension Option {
+  package static let config = Option("config", "FILE", help: "The rig's config (default: the built-in one)")
+}
+
+extension Command {
+  /// The program of one of the four processes.
+  package static func service(
+    _ role: String, summary: String, options: [Option] = [],
+    name: @escaping @Sendable (Arguments, RigConfig) throws -> String? = { _, _ in nil },
+    start: @escaping @Sendable (Service, Arguments) throws -> some LoopActor
+  ) -> Command {
+    let supervised = Option("supervised", help: "Use the config that `taprig up` checked")
+    return Command(
+      "taprig-\(role)", usage: "[--config FILE]", summary: summary,
+      details: "`taprig up` starts it. It also runs alone, in any order with the others, in the directory TAPRIG_DIR.",
+      options: [.config] + options + [supervised],
+      examples: ["TAPRIG_DIR=/var/lib/taprig taprig-\(role) --config rig.yaml"]
+    ) { arguments in
+      let directory = try RigDirectory.current()
+      let isSupervised = arguments.has(supervised.name)
+      let config =
+        isSupervised
+        ? try directory.runningConfig(catalogue: AppletLibrary.builtIn)
+        : try RigConfig(arguments.configSource(), catalogue: AppletLibrary.builtIn)
+      let service = try Service(name: name(arguments, config) ?? role, directory: directory, config: config)
+      if !isSupervised { try service.publishConfig() }
+      service.run(try start(service, arguments))
+      return .success
+    }
+  }
+}
+
+extension Arguments {
+  package func configSource() throws -> ConfigSource {
+    try text(Option.config.name).map(ConfigSource.init(file:)) ?? .builtIn
+  }
+}

@@ -1,0 +1,149 @@
+import AppletKit
+import RigPOSIX
+import RigWire
+
+/// A worker's rules: it runs commands as they come, and releases their answers only once the turn's writes are stored.
+package struct WorkerMachine: Node {
+  /// Slow work that the driver must run on another thread, and hand back to `finish`.
+  package struct Job {
+    package let id: Int
+    package let run: @Sendable () -> SlowWork.Product
+  }
+
+  private struct Paused {
+    let work: SlowWork
+    let command: Header
+    let selection: Selection
+  }
+
+  package var outbox = Outbox()
+  package var jobs: [Job] = []
+
+  private let store: any StateStore
+  private var instances: HostedInstances
+  private var taps: [TapID: HostedTap] = [:]
+  private var paused: [Int: Paused] = [:]
+  private var lastJob = 0
+  /// The taps that were answered since the last commit.
+  private var answered: [TapID] = []
+
+  package init(applets: [any Applet.Type], store: any StateStore, sharedDirectory: String) {
+    self.store = store
+    instances = HostedInstances(applets: applets, store: store, sharedDirectory: sharedDirectory)
+  }
+
+  package mutating func receive(_ record: Record, from peer: PeerID, now: Instant) {
+    let header = record.header
+    switch header.kind {
+    case .command, .select: run(record)
+    case .open: taps[header.tap] = TapOpening(record.payload).map { HostedTap($0, flags: header.flags) }
+    case .deselect: if let selection = taps[header.tap]?.removeSelection(for: header) { deselect(selection) }
+    case .close: if let tap = taps.removeValue(forKey: header.tap) { close(tap) }
+    case .notice: if let order = record.decode(WorkerOrder.self) { obey(order) }
+    default: break
+    }
+  }
+
+  package mutating func lost(_ peer: PeerID, now: Instant) {
+    for tap in exchange(&taps, with: [:]).values { close(tap) }
+    paused = [:]
+    instances.forgetDescriptions()
+    // The next router numbers its taps afresh, so an answer for this one must not reach it.
+    outbox.drain { _, _ in }
+    answered.removeAll()
+  }
+
+  package mutating func finish(_ job: Int, with product: SlowWork.Product) {
+    guard let job = paused.removeValue(forKey: job), taps[job.command.tap] != nil else { return }
+    settle(job.selection.context.finish(job.work, with: product), of: job.command, selection: job.selection)
+  }
+
+  /// Stores the turn's writes. If that fails, none of the turn's answers leaves, and their taps end (G6).
+  package mutating func commit() {
+    defer { answered.removeAll(keepingCapacity: true) }
+    do { try store.commit() } catch {
+      outbox.note("state could not be stored, so \(answered.count) answers were withheld: \(error)")
+      store.rollBack()
+      outbox.drain { _, _ in }
+      for tap in answered { outbox.send(Header(closing: tap, .workerLost), to: .router) }
+    }
+  }
+
+  private mutating func run(_ record: Record) {
+    let header = record.header
+    guard let tap = taps[header.tap] else { return }
+    let selection: Selection
+    do { selection = try tap.selection(for: header) ?? instances.select(for: header, in: tap) } catch {
+      outbox.note("\(tap.opening.device): \(error)")
+      return answer(header, StatusWord.noDiagnosis.bytes, Effects())
+    }
+    selection.context.mayPay = !header.flags.contains(.spent)
+    let result =
+      header.kind == .select
+      ? selection.context.select(selection.applet, with: record.payload)
+      : selection.context.process(record.payload, with: selection.applet, isRaw: selection.isRaw)
+    settle(result, of: header, selection: selection)
+  }
+
+  private mutating func settle(_ result: InvocationResult, of command: Header, selection: Selection) {
+    var isAccepted = command.kind == .command
+    switch result {
+    case .answered(let response, let effects):
+      isAccepted = isAccepted || response.status.isCompleted
+      answer(command, response.data, status: response.status, effects)
+    case .answeredFrame(let frame, let effects):
+      answer(command, frame, effects)
+    case .crashed(let error):
+      noteCrash(error, in: selection)
+      answer(command, [], status: .noDiagnosis, Effects())
+    case .deferred(let work):
+      lastJob += 1
+      paused[lastJob] = Paused(work: work, command: command, selection: selection)
+      return jobs.append(Job(id: lastJob, run: work.run))
+    }
+    if isAccepted {
+      selection.hasAccepted = true
+    } else if !selection.hasAccepted {
+      _ = taps[command.tap]?.removeSelection(for: command)
+    }
+  }
+
+  private mutating func answer(_ command: Header, _ data: [UInt8], status: StatusWord? = nil, _ effects: Effects) {
+    var header = command
+    answered.append(header.tap)
+    header.kind = .notification
+    for notification in effects.notifications {
+      outbox.send(header, notification.prefix(ResponseAPDU.maximumLength), to: .router)
+    }
+    (header.kind, header.flags) = (.response, effects.isPayment ? .payment : [])
+    // The router refuses a response that is too long, and needs only enough of it to see that.
+    outbox.send(header, data.prefix(ResponseAPDU.maximumLength + 1), status: status, to: .router)
+  }
+
+  private mutating func deselect(_ selection: Selection) {
+    if case .crashed(let error) = selection.context.deselect(selection.applet) { noteCrash(error, in: selection) }
+  }
+
+  private mutating func close(_ tap: HostedTap) {
+    for selection in tap.selections where selection.hasAccepted { deselect(selection) }
+    instances.release(tap)
+  }
+
+  private mutating func obey(_ order: WorkerOrder) {
+    switch order {
+    case .describe(let id, let description): instances.describe(id, as: description)
+    case .erase(let device, let credential):
+      do {
+        try store.erase(credential: credential, on: device)
+        instances.forgetMemory(of: credential, on: device)
+        outbox.notify(.router, of: WorkerReport.erased(device: device, credential: credential))
+      } catch { outbox.note("\(device): \(error)") }
+    }
+  }
+
+  private mutating func noteCrash(_ error: any Error, in selection: Selection) {
+    let type = type(of: selection.applet).typeName
+    outbox.note(
+      "\(selection.context.device.name): the \(type) applet failed, and its writes were rolled back: \(error)")
+  }
+}

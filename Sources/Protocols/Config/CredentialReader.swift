@@ -1,0 +1,118 @@
+import RigISO7816
+import RigPOSIX
+import RigSettings
+import RigWire
+import RigYAML
+
+/// Turns a list of applet entries into a credential, with the directories that they are listed in.
+package struct CredentialReader {
+  package static let maximumInstances = 256
+  static let deadlines = Duration.milliseconds(1)...Duration.seconds(3600)
+
+  let catalogue: any AppletCatalogue
+  let defaultDeadline: Duration
+
+  package init(catalogue: any AppletCatalogue, defaultDeadline: Duration) {
+    (self.catalogue, self.defaultDeadline) = (catalogue, defaultDeadline)
+  }
+
+  package func credential(named name: String, from list: [Setting]) throws -> CredentialSpec {
+    try credential(named: name, from: list.map { try $0.settings() })
+  }
+
+  package func credential(named name: String, from list: [Settings]) throws -> CredentialSpec {
+    if list.count > Self.maximumInstances {
+      throw list[Self.maximumInstances].error("a card or credential holds at most \(Self.maximumInstances) applets")
+    }
+    let entries = try list.map { try Entry($0, typeNames: catalogue.typeNames) }
+    var described = try entries.map { (entry: $0, description: try describe($0, siblings: entries)) }
+
+    let listings = described.flatMap(\.description.listings)
+    for type in Set(listings.map(\.directory)).sorted() where !entries.contains(where: { $0.type == type }) {
+      let lines = listings.filter { $0.directory == type }.map { YAMLNode(.text($0.entry.hex)) }
+      let keys = [
+        YAMLNode.Entry(key: "type", value: YAMLNode(.text(type))), .init(key: "entries", value: YAMLNode(.list(lines))),
+      ]
+      let entry = try Entry(Settings(YAMLNode(.map(keys)), origin: list[0].origin), typeNames: catalogue.typeNames)
+      described.append((entry, try describe(entry, siblings: [])))
+    }
+
+    for (index, (entry, description)) in described.enumerated() {
+      for (earlier, other) in described[..<index] {
+        let both = "\(earlier.label) and \(entry.label)"
+        if other.instance.aid == description.instance.aid {
+          throw entry.settings.error("\(both) both claim the AID \(other.instance.aid)")
+        }
+        if earlier.isDefault, entry.isDefault { throw entry.settings.error("\(both) are both marked as the default") }
+      }
+    }
+    return CredentialSpec(name: name, instances: described.map(\.description.instance))
+  }
+
+  private func describe(_ entry: Entry, siblings: [Entry]) throws -> AppletDescription {
+    var own = entry.own
+    for key in catalogue.sharedKeys(of: entry.type) where !own.contains(where: { $0.key == key }) {
+      let sharers = siblings.filter { catalogue.sharedKeys(of: $0.type).contains(key) }
+      own += sharers.flatMap(\.own).filter { $0.key == key }.prefix(1)
+    }
+    let node = YAMLNode(.map(own), line: entry.line)
+    let settings = try Settings(node, origin: entry.settings.origin)
+    // Asked for here too, so that a misspelling of one of them is recognized.
+    for key in Entry.commonKeys { _ = settings[key] }
+
+    var description: AppletDescription
+    do {
+      description = try catalogue.describe(entry.type, settings: settings, aid: entry.aid)
+    } catch let error where !(error is SettingsError) {
+      throw settings.error("\(entry.label) cannot be used: \(error)")
+    }
+    try settings.refuseUnknownKeys()
+    description.instance.isRaw = entry.isRaw ?? description.instance.isRaw
+    description.instance.isDefault = entry.isDefault
+    description.instance.deadlineMilliseconds = Int(
+      (entry.deadline ?? description.deadline ?? defaultDeadline).milliseconds)
+    description.instance.settings = node
+    description.instance.directory = settings.origin.directory
+    return description
+  }
+}
+
+/// The keys that every applet entry has, apart from the applet's own.
+private struct Entry {
+  static let commonKeys = ["type", "name", "aid", "raw", "default", "deadline"]
+
+  let settings: Settings
+  let type: String
+  let label: String
+  let line: Int?
+  let aid: AID?
+  let isRaw: Bool?
+  let isDefault: Bool
+  let deadline: Duration?
+  let own: [YAMLNode.Entry]
+
+  init(_ settings: Settings, typeNames: [String]) throws {
+    self.settings = settings
+    let typeSetting = try settings.required("type")
+    let written = try typeSetting.text()
+    guard let type = typeNames.first(where: { Settings.canonical($0) == Settings.canonical(written) }) else {
+      throw typeSetting.error("cannot be '\(written)'; \(written.hint(among: typeNames))")
+    }
+    self.type = type
+    line = typeSetting.node.line
+    label = "'\(try settings["name"]?.text() ?? type)'" + (line.map { " (line \($0))" } ?? "")
+    aid = try settings["aid"]?.aid()
+    isRaw = try settings["raw"]?.bool()
+    isDefault = try settings["default"]?.bool() ?? false
+    deadline = try settings["deadline"]?.deadline()
+    own = settings.takeUnread()
+  }
+}
+
+extension Setting {
+  func deadline() throws(SettingsError) -> Duration {
+    let deadline = try duration()
+    guard CredentialReader.deadlines.contains(deadline) else { throw error("must be from 1ms to 1h") }
+    return deadline
+  }
+}

@@ -1,0 +1,55 @@
+import RigSettings
+import RigWire
+
+extension DeviceTable {
+  private static let defaultHistoricalBytes = Array("TapRig".utf8)
+
+  init(_ list: [Setting], reader: CredentialReader) throws {
+    self.init()
+    for item in list {
+      let settings = try item.settings()
+      let entry = try read(settings, line: item.node.line, reader: reader)
+      if let earlier = self.entry(named: entry.name) {
+        throw settings.error("a device named '\(entry.name)' is already on line \(earlier.line ?? 0)")
+      }
+      append(entry)
+      guard count <= Self.maximumCount else { throw settings.error("a rig holds at most \(Self.maximumCount) devices") }
+    }
+    for (entry, item) in zip(entries, list) {
+      guard let member = groupMember(named: entry.name) else { continue }
+      throw try item.settings().error(
+        "'\(entry.name)' is also the name of a member of the group '\(member.entry.name)'")
+    }
+  }
+
+  private func read(_ settings: Settings, line: Int?, reader: CredentialReader) throws -> DeviceEntry {
+    let name = try settings.required("name").identifier()
+    let contents: DeviceEntry.Contents =
+      switch try settings.required("kind").choice(DeviceEntry.Kind.self) {
+      case .card: .card(try reader.credential(named: "", from: settings["applets"]?.list() ?? []))
+      case .phone: .phone(try PhoneConfig(settings, reader: reader))
+      }
+    let uid = try settings["uid"].map { setting in
+      let uid = try setting.hex()
+      guard [4, 7, 10].contains(uid.count) else {
+        throw setting.error("must have 4, 7 or 10 bytes, and has \(uid.count)")
+      }
+      return uid
+    }
+    return DeviceEntry(
+      name: name, count: try settings["count"]?.integer(in: 1...Self.maximumCount), uid: uid,
+      historicalBytes: try settings["historical_bytes"]?.hex(count: 0...15) ?? Self.defaultHistoricalBytes,
+      atr: try settings["atr"]?.hex(count: 2...33), contents: contents, firstNumber: count, line: line)
+  }
+}
+
+extension Setting {
+  /// A name that is safe on a command line, in a file name and in a log.
+  func identifier() throws(SettingsError) -> String {
+    let name = try text()
+    guard (1...64).contains(name.utf8.count), !name.hasPrefix("-"),
+      name.allSatisfy({ $0.isLetter || $0.isNumber || "-_.".contains($0) })
+    else { throw error("must be up to 64 letters, digits, dots, dashes and underscores, not '\(name.prefix(80))'") }
+    return name
+  }
+}

@@ -1,0 +1,75 @@
+import FoundationEssentials
+import RigPOSIX
+import RigSQLite
+import RigSettings
+import RigWire
+
+/// A config's text, as it was when the rig started. A process that restarts reads this, not a file that may have changed.
+package struct ConfigSource: Codable, Sendable {
+  package let file: String
+  package let directory: String
+  package let contents: Data
+  /// From the command line.
+  package var extraAntennas: [AntennaConfig] = []
+
+  package init(file: String, directory: String, contents: [UInt8]) {
+    (self.file, self.directory, self.contents) = (file, directory, Data(contents))
+  }
+
+  package init(file: String) throws(SystemError) {
+    self.init(
+      file: file, directory: Files.directory(of: file), contents: try Files.read(file, limit: Settings.maximumFileSize))
+  }
+}
+
+/// A checked config.
+package struct RigConfig: Sendable {
+  package enum Clock: String, CaseIterable, Codable, Sendable { case real, manual }
+
+  package static let currentVersion = 1
+
+  package let source: ConfigSource
+  package private(set) var antennas: [AntennaConfig] = []
+  package let devices: DeviceTable
+  package let registry: Registry
+  package let clock: Clock
+  package let workerCount: Int
+  package let durability: Database.Durability
+  /// For commands whose applet sets no other.
+  package let deadline: Duration
+
+  package init(_ source: ConfigSource, catalogue: any AppletCatalogue) throws {
+    self.source = source
+    let settings = try Settings(
+      yaml: Array(source.contents), origin: .init(file: source.file, directory: source.directory))
+    if let version = settings["version"], try version.integer(in: 1...Int.max) > Self.currentVersion {
+      throw version.error("is from a later TapRig: this one reads version \(Self.currentVersion)")
+    }
+    clock = try settings["clock"]?.choice() ?? .real
+    workerCount = try settings["worker_processes"]?.integer(in: 1...Shard.count) ?? 1
+    durability = try settings["durability"]?.choice() ?? .power
+    deadline = try settings["deadline"]?.deadline() ?? .seconds(5)
+    let reader = CredentialReader(catalogue: catalogue, defaultDeadline: deadline)
+    devices = try DeviceTable(settings.required("devices").list(), reader: reader)
+    registry = try Registry(settings["registry"]?.list() ?? [], reader: reader)
+
+    for item in settings["antennas"]?.list() ?? [] {
+      let entry = try item.settings()
+      let antenna = try AntennaConfig(entry)
+      if let conflict = antenna.conflict(with: antennas) { throw entry.error(conflict) }
+      antennas.append(antenna)
+    }
+    for antenna in source.extraAntennas {
+      if let conflict = antenna.conflict(with: antennas) {
+        throw SettingsError(file: source.file, line: nil, reason: conflict)
+      }
+      antennas.append(antenna)
+    }
+    try settings.refuseUnknownKeys()
+  }
+
+  package var workerNames: [String] { (1...workerCount).map { "worker-\($0)" } }
+
+  /// The shards of a built-in worker, which are numbered from 1.
+  package func shards(ofWorker number: Int) -> [Shard] { Shard.all.filter { $0.rawValue % workerCount == number - 1 } }
+}

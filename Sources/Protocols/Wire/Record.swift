@@ -1,0 +1,80 @@
+import FoundationEssentials
+import RigBytes
+import RigISO7816
+
+/// A header and its payload. A frame is one or more of them, end to end.
+@usableFromInline package struct Record: Equatable, Sendable {
+  /// Anything longer drops the connection.
+  package static let maximumFrameLength = 16 << 20
+
+  @usableFromInline package let header: Header
+  @usableFromInline package let payload: ArraySlice<UInt8>
+
+  @inlinable package init(_ header: Header, _ payload: ArraySlice<UInt8> = []) {
+    (self.header, self.payload) = (header, payload)
+  }
+
+  package init(_ header: Header, text: String) { self.init(header, ArraySlice(text.utf8)) }
+
+  /// A control message, which is JSON.
+  package init(_ kind: Header.Kind, sequence: UInt32 = 0, _ message: some Encodable) {
+    // Only a float or a hand-written encoder could fail, and an empty payload is refused by the receiver.
+    self.init(Header(kind, sequence: sequence), ArraySlice((try? JSONEncoder().encode(message)) ?? Data()))
+  }
+
+  package var text: String { String(decoding: payload, as: UTF8.self) }
+
+  package func decode<Message: Decodable>(_ type: Message.Type = Message.self) -> Message? {
+    try? JSONDecoder().decode(type, from: Data(payload))
+  }
+
+  package var frame: [UInt8] {
+    var frame: [UInt8] = []
+    frame.appendRecord(header, payload)
+    return frame
+  }
+}
+
+extension [UInt8] {
+  @inlinable package mutating func appendRecord(
+    _ header: Header, _ payload: ArraySlice<UInt8>, status: StatusWord? = nil
+  ) {
+    appendWords(
+      UInt64(header.kind.rawValue) | UInt64(header.flags.rawValue) << 8 | UInt64(header.code) << 16
+        | UInt64(truncatingIfNeeded: payload.count + (status == nil ? 0 : 2)) << 32,
+      header.tap.rawValue, UInt64(header.sequence) | UInt64(header.argument) << 32, header.epoch.rawValue)
+    append(contentsOf: payload)
+    guard let status else { return }
+    append(status.sw1)
+    append(status.sw2)
+  }
+}
+
+/// Walks the records of a frame. It skips kinds that it does not know, so that later releases may add some.
+@usableFromInline package struct FrameReader: Sequence, IteratorProtocol {
+  @usableFromInline let frame: [UInt8]
+  @usableFromInline var offset = 0
+
+  @inlinable package init(_ frame: [UInt8]) { self.frame = frame }
+
+  /// Once `next` has returned nil: whether the frame ended in the middle of a record.
+  @inlinable package var isTruncated: Bool { offset != frame.count }
+
+  @inlinable package mutating func next() -> Record? {
+    while frame.count - offset >= Header.length {
+      let (start, body) = (offset, offset + Header.length)
+      let first = frame.word(at: start)
+      guard first >> 32 <= UInt64(frame.count - body) else { return nil }
+      offset = body + Int(first >> 32)
+      guard let kind = Header.Kind(rawValue: UInt8(truncatingIfNeeded: first)) else { continue }
+      let third = frame.word(at: start + 16)
+      let header = Header(
+        kind, flags: Header.Flags(rawValue: UInt8(truncatingIfNeeded: first >> 8)),
+        code: UInt16(truncatingIfNeeded: first >> 16), tap: TapID(frame.word(at: start + 8)),
+        sequence: UInt32(truncatingIfNeeded: third), argument: UInt32(truncatingIfNeeded: third >> 32),
+        epoch: Epoch(rawValue: frame.word(at: start + 24)))
+      return Record(header, frame[body..<offset])
+    }
+    return nil
+  }
+}

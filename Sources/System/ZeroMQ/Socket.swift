@@ -1,0 +1,118 @@
+import CRigZeroMQ
+import Glibc
+import RigPOSIX
+
+/// The process's one context. libzmq lets threads share it, and it lasts until exit.
+private struct Context: @unchecked Sendable {
+  static let shared = Context()
+
+  let pointer = zmq_ctx_new()
+
+  init() { zmq_ctx_set(pointer, ZMQ_MAX_SOCKETS, 16_384) }
+}
+
+/// A ZeroMQ socket in a poll loop. No call blocks. It belongs to the loop's thread.
+package final class Socket: PollSource {
+  package enum Kind { case router, dealer, pair }
+  package enum Delivery { case queued, peerIsFull, peerIsGone }
+
+  /// Frames that may wait for one peer. Work in flight is bounded elsewhere, so this is only a backstop.
+  private static let queueLength: Int32 = 20_000
+
+  package private(set) var pollDescriptor: Int32 = -1
+  package var pollEvents: Int16 { Int16(POLLIN) }
+
+  let handle: UnsafeMutableRawPointer
+  private let message = UnsafeMutablePointer<zmq_msg_t>.allocate(capacity: 1)
+  // The descriptor signals only a change, and any call on the socket may swallow that signal.
+  private var mayHaveInput = true
+  private var wasUsedSinceDrained = false
+
+  package init(_ kind: Kind, maximumFrameLength: Int, on loop: PollLoop) throws(SystemError) {
+    let type = kind == .router ? ZMQ_ROUTER : kind == .dealer ? ZMQ_DEALER : ZMQ_PAIR
+    guard let handle = zmq_socket(Context.shared.pointer, type) else { throw SystemError("create a socket") }
+    self.handle = handle
+    zmq_msg_init(message)
+    set(ZMQ_LINGER, to: Int32(0))
+    set(ZMQ_MAXMSGSIZE, to: Int64(maximumFrameLength))
+    set(ZMQ_SNDHWM, to: Self.queueLength)
+    set(ZMQ_BACKLOG, to: Int32(4096))
+    set(ZMQ_RECONNECT_IVL, to: Int32(10))
+    set(ZMQ_RECONNECT_IVL_MAX, to: Int32(200))
+    // Without these, a router reports success for frames that it drops, and a dealer replays old ones to a new peer.
+    if kind == .router { set(ZMQ_ROUTER_MANDATORY, to: Int32(1)) }
+    if kind == .dealer { set(ZMQ_IMMEDIATE, to: Int32(1)) }
+    pollDescriptor = integer(ZMQ_FD)
+    loop.add(self)
+  }
+
+  deinit {
+    zmq_msg_close(message)
+    message.deallocate()
+    zmq_close(handle)
+  }
+
+  package func bind(_ endpoint: String) throws(SystemError) {
+    guard zmq_bind(handle, endpoint) == 0 else { throw SystemError("listen on \(endpoint)") }
+  }
+
+  package func connect(_ endpoint: String) throws(SystemError) {
+    guard zmq_connect(handle, endpoint) == 0 else { throw SystemError("connect to \(endpoint)") }
+  }
+
+  /// Takes the next frame, if one waits. Read it with the members below before the next call.
+  package func receive() -> Bool {
+    guard mayHaveInput else { return false }
+    if zmq_msg_recv(message, handle, ZMQ_DONTWAIT) >= 0 { return true }
+    if errno != EINTR { (mayHaveInput, wasUsedSinceDrained) = (false, false) }
+    return false
+  }
+
+  package func copyFrame(into buffer: inout [UInt8]) {
+    buffer.removeAll(keepingCapacity: true)
+    buffer.append(contentsOf: UnsafeRawBufferPointer(start: zmq_msg_data(message), count: zmq_msg_size(message)))
+  }
+
+  package var hasMoreFrames: Bool { zmq_msg_more(message) != 0 }
+
+  /// The connection that the frame came by, as a `SocketMonitor` names it.
+  package var frameConnection: Int32 { zmq_msg_get(message, ZMQ_SRCFD) }
+
+  /// A router socket takes the peer's routing id first.
+  package func send(_ frame: [UInt8], to routingID: [UInt8]? = nil) -> Delivery {
+    wasUsedSinceDrained = true
+    if let routingID, !transmit(routingID, flags: ZMQ_SNDMORE) { return errno == EAGAIN ? .peerIsFull : .peerIsGone }
+    return transmit(frame, flags: 0) ? .queued : .peerIsFull
+  }
+
+  /// Makes libzmq catch up with connections that came or went, which a send does only now and then.
+  package func refresh() {
+    wasUsedSinceDrained = false
+    if integer(ZMQ_EVENTS) & ZMQ_POLLIN != 0 { mayHaveInput = true }
+  }
+
+  package func isReadyWithoutWaiting() -> Bool {
+    if wasUsedSinceDrained, !mayHaveInput { refresh() }
+    return mayHaveInput
+  }
+
+  package func markReady() { mayHaveInput = true }
+
+  private func transmit(_ bytes: [UInt8], flags: Int32) -> Bool {
+    while zmq_send(handle, bytes, bytes.count, flags | ZMQ_DONTWAIT) < 0 {
+      guard errno == EINTR else { return false }
+    }
+    return true
+  }
+
+  private func set(_ option: Int32, to value: some FixedWidthInteger) {
+    withUnsafeBytes(of: value) { _ = zmq_setsockopt(handle, option, $0.baseAddress, $0.count) }
+  }
+
+  private func integer(_ option: Int32) -> Int32 {
+    var value: Int32 = 0
+    var size = MemoryLayout<Int32>.size
+    while zmq_getsockopt(handle, option, &value, &size) < 0, errno == EINTR {}
+    return value
+  }
+}

@@ -1,0 +1,82 @@
+import RigPOSIX
+import RigWire
+import RigZeroMQ
+
+/// A connection to one of the rig's processes. It says hello again whenever that process comes back.
+final class Uplink {
+  private enum State: Equatable {
+    case disconnected
+    case helloDue(Instant)
+    case greeting
+    case linked
+  }
+
+  private static let retryInterval = Duration.milliseconds(20)
+  private static let intervalAfterRefusal = Duration.seconds(1)
+
+  let peer: PeerID
+  private let hello: [UInt8]
+  private let socket: Socket
+  private let monitor: SocketMonitor
+  private var state = State.disconnected
+  private var frame: [UInt8] = []
+
+  init(to peer: PeerID, endpoint: String, hello: Hello, on loop: PollLoop) throws(SystemError) {
+    self.peer = peer
+    self.hello = Record(.hello, hello).frame
+    socket = try Socket(.dealer, maximumFrameLength: Record.maximumFrameLength, on: loop)
+    monitor = try SocketMonitor(socket, on: loop)
+    try socket.connect(endpoint)
+  }
+
+  var nextDeadline: Instant { if case .helloDue(let time) = state { time } else { .never } }
+
+  func receive(into node: inout some Node, now: Instant) {
+    drain(into: &node, budget: Switchboard.bytesPerTurn, now: now)
+    while let event = monitor.next() {
+      // What the old connection left behind must not be taken for the new one's.
+      socket.refresh()
+      drain(into: &node, budget: .max, now: now)
+      if case .connected = event {
+        enter(.helloDue(now), node: &node, now: now)
+      } else {
+        enter(.disconnected, node: &node, now: now)
+      }
+    }
+    if now >= nextDeadline { state = socket.send(hello) == .queued ? .greeting : .helloDue(now + Self.retryInterval) }
+  }
+
+  /// False when this send broke the link. Frames for a link that is down are dropped.
+  func send(_ frame: [UInt8], now: Instant) -> Bool {
+    guard state == .linked, socket.send(frame) != .queued else { return true }
+    state = .helloDue(now + Self.retryInterval)
+    return false
+  }
+
+  func leave(_ loop: PollLoop) { monitor.leave(loop) }
+
+  private func drain(into node: inout some Node, budget: Int, now: Instant) {
+    var budget = budget
+    while budget > 0, socket.receive() {
+      socket.copyFrame(into: &frame)
+      budget -= frame.count + Header.length
+      for record in FrameReader(frame) {
+        switch record.header.kind {
+        case .ping: break
+        case .welcome where state == .greeting:
+          state = .linked
+          node.linked(to: peer, now: now)
+        case .refusal:
+          node.refused(by: peer, reason: record.text)
+          enter(.helloDue(now + Self.intervalAfterRefusal), node: &node, now: now)
+        case .rejoin where state == .linked: enter(.helloDue(now), node: &node, now: now)
+        default: if state == .linked { node.receive(record, from: peer, now: now) }
+        }
+      }
+    }
+  }
+
+  private func enter(_ next: State, node: inout some Node, now: Instant) {
+    if exchange(&state, with: next) == .linked { node.lost(peer, now: now) }
+  }
+}
