@@ -1,0 +1,118 @@
+import AppletKit
+import FoundationEssentials
+import RigEMV
+import RigHTTP
+import RigIssuer
+import RigTerminal
+import Synchronization
+import Testing
+
+struct IssuerTests {
+  @Test(arguments: Scheme.allCases) func aCounterMustRise(scheme: Scheme) throws {
+    let bench = try Bench("profile: \(scheme)")
+    let requests = try (1...3).map { _ in try bench.request() }
+    let codes = try [1, 1, 0, 2].map { try bench.issuer.authorize(requests[$0]).code }
+    #expect(codes == [.approved, .duplicate, .duplicate, .approved])
+    #expect(try bench.issuer.ledger.decisions(last: 10).map(\.code) == codes)
+  }
+
+  @Test func aForgedCounterDoesNotLockTheCardOut() throws {
+    let bench = try Bench("")
+    let request = try bench.request()
+    var forged = request
+    forged.field55.replace("9F36020001", with: "9F3602FFFF")
+    #expect(try bench.issuer.authorize(forged).code == .wrongCryptogram)
+    #expect(try bench.issuer.authorize(request).code == .approved)
+  }
+
+  @Test func devicesThatShareANumberEachKeepACounter() throws {
+    let benches = try ["one", "two"].map { try Bench("pan: 4111111111111111", device: DeviceInfo(name: $0)) }
+    let issuer = Issuer(cards: benches.flatMap(\.series), ledger: try Ledger())
+    for device in [0, 0, 1, 0, 1, 1, 1, 0] {
+      let request = try benches[device].request("1.00")
+      #expect(try issuer.authorize(request).code == .approved)
+      #expect(try issuer.authorize(request).code == .duplicate)
+    }
+    #expect(try issuer.accounts().map(\.balance.text) == ["-8.00"])
+  }
+
+  @Test(arguments: Scheme.allCases) func theBalanceFollowsPurchasesAndRefunds(scheme: Scheme) throws {
+    let bench = try Bench("{profile: \(scheme), balance: 20}")
+    #expect(try bench.pay("12.34").outcome == .approved)
+    #expect(try bench.pay("7.67").says("insufficient funds"))
+    #expect(try bench.pay("0.01", .refund, terminal: "floor_limit: 5").cryptogramType == .arqc)
+    #expect(try bench.pay("7.67").outcome == .approved)
+    #expect(try bench.issuer.accounts().map(\.balance.description) == ["0.00 USD"])
+  }
+
+  @Test func currenciesKeepTheirExponents() throws {
+    let bench = try Bench("{currency: KWD, balance: '2000.000'}")
+    var payment = try bench.tap(sale("1234", in: #require(Currency("jpy"))), terminal: "currency: JPY")
+    try payment.settle(with: bench.issuer)
+    #expect(payment.tap.objects[.amount]?.hex == "000000001234" && payment.tap.objects[.currency]?.hex == "0392")
+    #expect(try bench.issuer.accounts().map(\.balance.description) == ["766.000 KWD"])
+  }
+
+  @Test func aTokenPaysFromItsFundingAccountUntilItIsRemoved() throws {
+    let (funding, phone) = try (Bench("{pan: 4111111111111111, balance: 20}"), Bench("pan: 4761739001010010"))
+    let (issuer, number) = (funding.issuer, phone.series[0].firstNumber)
+    #expect(try issuer.authorize(phone.request()).code == .unknownCard)
+    try issuer.ledger.register(Token(number: number, scheme: .visa, fundingAccount: funding.series[0].firstNumber))
+    let answer = try issuer.authorize(phone.request())
+    #expect(answer.code == .approved && answer.account == "411111******1111")
+    #expect(try issuer.authorize(phone.request()).code == .insufficientFunds)
+    #expect(try issuer.accounts().map(\.balance.text) == ["7.66"])
+    try issuer.ledger.removeToken(number)
+    #expect(try issuer.authorize(phone.request("1.00")).code == .unknownCard)
+  }
+
+  @Test func whatTheMessageSaysMustAgreeWithTheChip() throws {
+    let bench = try Bench("")
+    func code(_ change: (inout AuthorizationRequest) -> Void) throws -> ResponseCode {
+      var request = try bench.request()
+      change(&request)
+      return try bench.issuer.authorize(request).code
+    }
+    #expect(try code { $0.amount += 1 } == .invalidAmount)
+    #expect(try code { $0.currency = "978" } == .invalidAmount)
+    #expect(try code { $0.currency = "euro" } == .invalidAmount)
+    #expect(try code { $0.type = .refund } == .invalidAmount)
+    #expect(try code { $0.panSequence = 2 } == .unknownCard)
+    #expect(try code { $0.field55 = "9F26" } == .formatError)
+    #expect(try code { $0.field55 = String($0.field55.dropFirst(22)) } == .formatError)
+    #expect(try code { ($0.panSequence, $0.currency, $0.type, $0.expiry) = (nil, "usd", nil, nil) } == .approved)
+  }
+
+  @Test func aDeclineCannotBePassedOffAsARequest() throws {
+    let bench = try Bench("{profile: mastercard, limit: 5}")
+    var request = try bench.request()
+    request.field55.replace("9F270100", with: "9F270180")
+    #expect(try bench.issuer.authorize(request).reason == "the card declined")
+  }
+
+  @Test func theServiceAnswersARemoteTerminal() throws {
+    let bench = try Bench("")
+    let service = IssuerService(Issuer(cards: bench.series, ledger: try Ledger()))
+    let server = try HTTPServer(port: 0, bodyLimit: 4096) { service.respond(to: $0) }
+    defer { withExtendedLifetime(server) {} }
+    let url = try #require(HTTPURL("http://127.0.0.1:\(server.port)/authorize"))
+    let (host, request) = (RemoteIssuer(url: url, timeout: .seconds(30)), try bench.request())
+    #expect(try [host.authorize(request).code, host.authorize(request).code] == [.approved, .duplicate])
+    let client = HTTPClient(timeout: .seconds(30), bodyLimit: 4096)
+    #expect(try client.post(Array("{}".utf8), type: "application/json", to: url).status == 400)
+    #expect(try client.post([UInt8](repeating: 0x20, count: 4097), type: "application/json", to: url).status == 413)
+    #expect(try client.get(url).status == 405)
+  }
+
+  @Test func theServerStreamsAndReadsQueries() throws {
+    let pieces = Mutex(["one ", "", "two "])
+    let server = try HTTPServer(port: 0, bodyLimit: 0) { request in
+      pieces.withLock { $0.append(request.query["word"] ?? "") }
+      return HTTPResponse(body: .stream { pieces.withLock { $0.isEmpty ? nil : Array($0.removeFirst().utf8) } })
+    }
+    defer { withExtendedLifetime(server) {} }
+    let url = try #require(HTTPURL("http://127.0.0.1:\(server.port)/?word=a%20b"))
+    #expect(try HTTPClient(timeout: .seconds(30), bodyLimit: 100).get(url).body == Array("one two a b".utf8))
+    #expect(refusal { try HTTPServer(port: server.port, bodyLimit: 0) { _ in HTTPResponse() } }.contains("in use"))
+  }
+}

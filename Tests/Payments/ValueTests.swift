@@ -1,0 +1,61 @@
+import AppletKit
+import RigEMV
+import Testing
+
+struct ValueTests {
+  @Test(
+    arguments: [
+      ("12.34", "USD", 1234), ("12,34", "EUR", 1234), (" 12 ", "USD", 1200), ("12.5", "USD", 1250), (".5", "USD", 50),
+      ("1,234.56", "USD", 123_456), ("1.234,56", "EUR", 123_456), ("1,234,567", "JPY", 1_234_567), ("50.00", "JPY", 50),
+      ("1.234", "KWD", 1234), ("0.100", "USD", 10), ("9999999999.99", "USD", 999_999_999_999),
+    ] as [(String, String, Int64)]) func amountsAsPeopleTypeThem(text: String, currency: String, units: Int64) throws
+  {
+    #expect(try Amount(text: text, currency: #require(Currency(currency))).minorUnits == units)
+  }
+
+  @Test(arguments: [
+    ("1,234", "USD", "ambiguous"), ("1.000", "JPY", "ambiguous"), ("1,234", "KWD", "ambiguous"),
+    ("12.3456", "USD", "decimals"), ("12.5", "JPY", "decimals"), ("-1", "USD", "such as 12.34"), ("", "USD", "such as"),
+    ("1e3", "USD", "such as"), ("12 34", "USD", "such as"), ("1.2.3", "USD", "such as"), ("1,23.45", "USD", "such as"),
+    ("١٢", "USD", "such as"), ("10000000000", "USD", "at most"), ("99999999999999999999", "USD", "at most"),
+  ]) func amountsThatCouldBeMisread(text: String, currency: String, words: String) throws {
+    let currency = try #require(Currency(currency))
+    #expect(refusal { try Amount(text: text, currency: currency) }.contains(words))
+  }
+
+  @Test func months() {
+    for text in ["2030-12", "12/30", "12/2030", "2030/12", "12 / 30"] {
+      #expect(Month(text: text)?.description == "2030-12")
+    }
+    for text in ["1230", "12-30", "30/12", "2030-00", "2050-01", "-1/30", ""] { #expect(Month(text: text) == nil) }
+    #expect(Month(text: "2028-02")?.lastDay.yymmdd.hex == "280229" && Day(text: "2027-02-29") == nil)
+  }
+
+  @Test func aGroupsNumbersWrapInsideTheirIssuersRange() throws {
+    let last = try #require(CardNumber("411111999991"))
+    #expect(last.advanced(by: 1).digits.hasPrefix("41111100000") && last.distance(to: last.advanced(by: 7)) == 7)
+  }
+
+  @Test func aListFitsEachFormatItsOwnWay() throws {
+    let objects: DataObjects = [.amount: [0x01, 0x23], .pan: [0x41, 0x1F], .unpredictableNumber: [0xAA, 0xBB]]
+    #expect(try DataObjectList(parsing: bytes("9F0201 5A01 9F3701 DF0102")).fill(from: objects).hex == "2341AA0000")
+    #expect(try DataObjectList(parsing: bytes("9F0203 5A03 9F3703")).fill(from: objects).hex == "000123411FFFAABB00")
+  }
+
+  @Test(arguments: ["00010100", "F8010100", "10000100", "10020100", "10010203", "100101"])
+  func anInvalidAFLIsRefused(afl: String) {
+    #expect(refusal { try RecordAddress.list(afl: bytes(afl)) }.contains("invalid"))
+  }
+
+  @Test func rsaKeysSurviveEachEncoding() throws {
+    let key = try Vector.all()["rsa_keys"]["icc_k3"].rsaKey()
+    let block = [0x6A] + [UInt8](repeating: 0xBB, count: 127)
+    let signature = try key.rawPrivate(block)
+    for copy in try [RSAKey(pem: key.pem()), RSAKey(privateDER: key.privateDER())] {
+      #expect(try copy.rawPrivate(block) == signature)
+    }
+    let half = try RSAKey(pem: RSAKey(publicDER: key.publicDER()).pem())
+    #expect(try half.rawPublic(signature) == block && !half.isPrivate)
+    #expect(throws: CryptoError.self) { try half.rawPublic([UInt8](repeating: 0xFF, count: 128)) }
+  }
+}
