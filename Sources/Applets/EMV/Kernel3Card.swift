@@ -4,6 +4,8 @@ import RigEMV
 /// The card's side of kernel 3, where GET PROCESSING OPTIONS is the whole payment.
 struct Kernel3Card {
   static let tapSFI: UInt8 = 4
+  /// What the AIP, the AFL and the signature's tag and length add to the answer.
+  private static let headLength = 22
   private static let formFactors: (card: [UInt8], phone: [UInt8]) = ([0x20, 0x70, 0, 0], [0x23, 0x88, 0, 0])
 
   let card: Card
@@ -57,28 +59,25 @@ struct Kernel3Card {
 
   private func answer(_ objects: DataObjects, type: CryptogramType, key: RSAKey?) throws -> [UInt8] {
     let overrides = profile.overrides
-    let afl = key == nil ? nil : card.afl + Card.aflEntry(Self.tapSFI, records: 1, areSigned: false)
     let own: [(Tag, [UInt8]?)] = [
-      (.aip, card.aip), (.afl, afl), (.track2, card.track2), (.cardholder, profile.cardholder),
-      (.panSequence, profile.packedSequence), (.iad, objects[.iad]), (.cryptogram, objects[.cryptogram]),
-      (.cid, objects[.cid]), (.atc, objects[.atc]), (.ctq, objects[.ctq]),
-      (.formFactor, context.device.isPhone ? Self.formFactors.phone : Self.formFactors.card),
+      (.track2, card.track2), (.cardholder, profile.cardholder), (.panSequence, profile.packedSequence),
+      (.iad, objects[.iad]), (.cryptogram, objects[.cryptogram]), (.cid, objects[.cid]), (.atc, objects[.atc]),
+      (.ctq, objects[.ctq]), (.formFactor, context.device.isPhone ? Self.formFactors.phone : Self.formFactors.card),
     ]
     var contents = overrides.encoded(own + card.template.additions)
+    var afl: [UInt8]?
     if let key {
       var objects = objects
       let related = try [FastDDA.version] + .random(count: 4) + (objects[.ctq] ?? [])
       objects[.cardAuthenticationData] = overrides.value(.cardAuthenticationData, related)
       let signed = card.spoiling(try FastDDA.sign(objects, type: type, key: key), if: .badSignature)
-      let signature = overrides.encoded([(.dynamicSignature, signed)])
-      var record = overrides.encoded([(.cardAuthenticationData, related)])
-      if contents.count + signature.count <= [TLV].comfortableLength {
-        contents += signature
-      } else {
-        record += signature
-      }
-      tap.ownRecords = [record]
+      // A long signature moves to a record, so that this answer still fits a frame.
+      let fits = Self.headLength + contents.count + signed.count <= [TLV].comfortableLength
+      if fits { contents += overrides.encoded([(.dynamicSignature, signed)]) }
+      let rest: [(Tag, [UInt8]?)] = [(.dynamicSignature, signed), (.cardAuthenticationData, related)]
+      tap.ownRecords = overrides.objects(Array(rest.dropFirst(fits ? 1 : 0))).packedIntoRecords
+      afl = card.afl + Card.aflEntry(Self.tapSFI, records: tap.ownRecords.count, areSigned: false)
     }
-    return overrides.encoded([(.responseFormat2, contents)])
+    return overrides.encoded([(.responseFormat2, overrides.encoded([(.aip, card.aip), (.afl, afl)]) + contents)])
   }
 }

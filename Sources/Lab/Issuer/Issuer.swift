@@ -100,7 +100,7 @@ package final class Issuer: AuthorizationHost {
     }
     guard let closest = counters.filter({ $0.last < claim.counter }).max(by: { $0.last < $1.last }),
       try proofs.count == 1 || !ledger.hasAccepted(claim.cryptogram)
-    else { throw Refusal(.duplicate, "replayed counter \(claim.counter)") }
+    else { throw Refusal(.duplicate, "replayed counter") }
     try ledger.setCounter(claim.counter, of: claim.number, holder: closest.proof.series.holder)
     return closest.proof
   }

@@ -60,6 +60,18 @@ package final class Ledger {
 
   func transaction<Result>(_ body: () throws -> Result) throws -> Result { try database.transaction(body) }
 
+  /// For an operator who has rewound the cards' own counters.
+  package func forgetCounters() throws { try database.run("DELETE FROM counters") }
+
+  /// Forgets counters, spending and decisions. Tokens stay.
+  package func reset() throws {
+    try database.transaction {
+      try forgetCounters()
+      try database.run("UPDATE accounts SET spent_thousandths = 0")
+      try database.run("DELETE FROM decisions")
+    }
+  }
+
   // MARK: Tokens
 
   /// From now on the token pays from its funding account. Its counter starts afresh, as its new instance's does.
@@ -101,9 +113,6 @@ package final class Ledger {
   func hasAccepted(_ cryptogram: [UInt8]) throws -> Bool {
     try !database.run("SELECT 1 FROM decisions WHERE accepted_cryptogram = ? LIMIT 1", .blob(cryptogram)).isEmpty
   }
-
-  /// For an operator who has rewound the cards' own counters.
-  package func forgetCounters() throws { try database.run("DELETE FROM counters") }
 
   // MARK: Accounts
 

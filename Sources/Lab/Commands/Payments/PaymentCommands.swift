@@ -1,1 +1,1 @@
-let paymentCommands: [Command] = []
+let paymentCommands: [Command] = [.pay, .kiosk, .issuer, .keys, .decode]

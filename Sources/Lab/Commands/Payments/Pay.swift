@@ -1,0 +1,56 @@
+import RigAntenna
+import RigClient
+import RigPOSIX
+import RigSettings
+import RigTerminal
+import RigTransport
+
+extension Command {
+  static let pay = Command(
+    "pay", usage: "(--device NAME | --nfc CONNSTRING | --pcsc READER) --amount AMOUNT [--json]",
+    summary: "Act as a payment terminal for one tap.",
+    details: """
+      It prints the exchange with card numbers masked, and then the outcome. The JSON is not masked, and has all that is
+      needed to recompute the cryptogram. The exit status is 1 unless the payment is approved.
+      """,
+    options: [.device] + Till.options + [
+      Option(
+        "wait", "TIME", help: "How long to wait for a card (default: 10s on a reader, and not at all for --device)"),
+      Option("quiet", help: "Print the outcome without the exchange"), .json,
+    ],
+    examples: [
+      "taprig pay --device visa-card --amount 12.34",
+      "taprig present phone --card visa && taprig pay --device phone --amount 80 --json",
+      "taprig pay --pcsc ACR122 --amount 500 --currency JPY --terminal kiosk.yaml",
+      "taprig pay --device mastercard-card --amount 5 --issuer http://127.0.0.1:8583/authorize",
+    ]
+  ) { arguments in
+    try arguments.requireOne(of: Option.device.name, "nfc", "pcsc")
+    let wait = try arguments.duration("wait")
+    let till = try Till(arguments)
+    let simulated = try arguments.text(Option.device.name).map { try SimulatedReader(device: $0, in: .current()) }
+    let reader = try simulated ?? arguments.physicalReader()
+    let patience = wait ?? (simulated == nil ? .seconds(10) : .zero)
+
+    let payment: Payment
+    do {
+      if try reader.connect(timeout: patience) {
+        payment = try till.charge(over: reader)
+      } else {
+        let reason = simulated.map { "\($0.device) does not answer: \($0.silence)" }
+        payment = Payment(
+          try till.sale(), tap: TapResult(.noCard, because: reason ?? "none came within \(patience.text)"))
+      }
+    } catch let loss as TapLost {
+      payment = Payment(try till.sale(), tap: TapResult(.tryAgain, because: "the tap was cut short: \(loss)"))
+    }
+
+    if arguments.wantsJSON {
+      try Console.printJSON(PaymentReport(payment, isMasked: false))
+    } else {
+      let sections = [arguments.has("quiet") ? [] : payment.transcript, payment.summary].filter { !$0.isEmpty }
+      Console.print(sections.map { $0.joined(separator: "\n") }.joined(separator: "\n\n"))
+    }
+    return payment.tap.outcome == .approved ? .success : .failed
+  }
+}

@@ -1,0 +1,91 @@
+import RigAntenna
+import RigEMV
+import RigHTTP
+import RigIssuer
+import RigReaders
+import RigSettings
+import RigTerminal
+import RigTransport
+
+/// A terminal with its price and its issuer, as `pay` and `kiosk` set it up.
+struct Till {
+  static let options = [
+    Option("nfc", "CONNSTRING", help: "Use this libnfc device as the reader"),
+    Option("pcsc", "READER", help: "Use the PC/SC reader that has this in its name"),
+    Option("amount", "AMOUNT", help: "The price, such as 12.34"),
+    Option("currency", "CODE", help: "Such as EUR or 978 (default: the terminal's)"),
+    Option("refund", help: "Pay the amount back"),
+    Option("date", "DATE", help: "The terminal's date, such as 2031-01-01 (default: today in UTC)"),
+    Option("terminal", "FILE", help: "The terminal's AIDs, limits, country, currency and CA keys"),
+    Option("issuer", "URL", help: "Send authorizations to this host, not to the rig's issuer"),
+    Option("issuer-timeout", "TIME", help: "How long that host may take (default: 5s)"),
+  ]
+
+  private let terminal: TerminalProfile
+  private let amount: Amount
+  private let type: TransactionType
+  private let day: Day?
+  private let host: any AuthorizationHost
+
+  /// It needs a running rig, unless the terminal file has the CA keys and `--issuer` names the host.
+  init(_ arguments: Arguments) throws {
+    let currency = try arguments.value("currency", "a currency that TapRig knows, such as EUR or 978", Currency.init)
+    var terminal =
+      try arguments.text("terminal").map { try TerminalProfile(Settings(file: $0), currency: currency) }
+      ?? TerminalProfile(currency: currency)
+    let price = try arguments.required("amount")
+    do { amount = try Amount(text: price, currency: terminal.currency) } catch {
+      throw CommandError.usage("--amount \(error)")
+    }
+    type = arguments.has("refund") ? .refund : .purchase
+    day = try arguments.value("date", "a date from 1950 to 2049, such as 2031-01-31", Day.init(text:))
+    let url = try arguments.value("issuer", "an address that starts with http:// or https://", HTTPURL.init)
+    let timeout = try arguments.duration("issuer-timeout")
+    guard timeout.map({ url != nil && (.milliseconds(1) ... .seconds(600)).contains($0) }) ?? true else {
+      throw CommandError.usage("--issuer-timeout goes with --issuer, and must be from 1ms to 10min")
+    }
+
+    let remote = url.map { RemoteIssuer(url: $0, timeout: timeout ?? .seconds(5)) }
+    if let remote, terminal.authorityKeys != nil {
+      host = remote
+    } else {
+      let cards = try RigCards(in: .current())
+      terminal.authorityKeys = try terminal.authorityKeys ?? cards.authorityKeys()
+      host = try remote ?? cards.issuer()
+    }
+    self.terminal = terminal
+  }
+
+  /// Charges the device that the reader is connected to, and ends the tap.
+  func charge(over reader: any CardReader) throws -> Payment {
+    // The tap stays open until the issuer has answered, so that it sees one card's counters in order.
+    defer { reader.disconnect() }
+    var payment = try Payment(sale(), at: terminal, reader: reader)
+    if payment.tap.outcome == .approved, let advice = payment.tap.authorizationRequest(for: payment.sale) {
+      try (host as? Issuer)?.clear(advice)
+    }
+    try payment.settle(with: host)
+    return payment
+  }
+
+  func sale() throws -> Sale { try Sale(amount, type: type, day: day) }
+}
+
+extension Arguments {
+  /// Insists that exactly one of these options is given.
+  func requireOne(of names: String...) throws(CommandError) {
+    guard names.count(where: has) == 1 else {
+      throw .usage("give exactly one of \(names.map { "--\($0)" }.joined(separator: ", "))")
+    }
+  }
+
+  func physicalReader() throws -> any CardReader {
+    try text("nfc").map { try NFCReader(connstring: $0) } ?? PCSCReader(name: required("pcsc"))
+  }
+
+  fileprivate func value<Value>(_ name: String, _ expected: String, _ read: (String) -> Value?) throws -> Value? {
+    guard let text = try text(name) else { return nil }
+    guard let value = read(text) else { throw CommandError.usage("--\(name) must be \(expected), not '\(text)'") }
+    return value
+  }
+}
