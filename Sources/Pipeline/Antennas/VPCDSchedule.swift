@@ -52,8 +52,7 @@ package struct VPCDSchedule {
   /// Nil when it cannot be known without inserting a card.
   package mutating func sawListener(_ isListening: Bool?, now: Instant) {
     health = isListening ?? true ? .ready : waitingForDaemon
-    // Finding nobody costs the kernel milliseconds, so that is asked less often.
-    if let isListening { deadline = now + .seconds(isListening ? 1 : 2) }
+    if isListening != nil { deadline = now + .seconds(1) }
   }
 
   package mutating func connected(now: Instant) { (phase, deadline) = (.unheard, now + Self.patience) }

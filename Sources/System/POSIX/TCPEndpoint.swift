@@ -21,28 +21,26 @@ package struct TCPEndpoint: Sendable {
     self.port = port
   }
 
-  /// Whether a program listens there, found without connecting to it. Nil for an address that is not loopback.
+  /// Whether a program listens there, found without connecting to it. Nil for another machine's address.
+  ///
+  /// It tries to bind the port. With `SO_REUSEADDR` only a listener is in the way, and a server that also sets that
+  /// option can still start at the same moment.
   package var hasListener: Bool? {
-    guard UInt32(bigEndian: host) >> 24 == 127, let table = try? Descriptor(path: "/proc/net/tcp", flags: O_RDONLY)
-    else { return nil }
-    // Listeners come first, and reading past them costs the kernel milliseconds, so take less than a line at a time.
-    var text: [UInt8] = []
-    while let part = try? table.read(upTo: 100), !part.isEmpty {
-      text += part
-      guard let end = text.firstIndex(of: UInt8(ascii: "\n")) else { continue }
-      let fields = String(decoding: text[..<end], as: UTF8.self).split { $0 == " " || $0 == ":" }
-      text.removeSubrange(...end)
-      guard fields.count > 5, let address = in_addr_t(fields[1], radix: 16) else { continue }
-      guard fields[5] == "0A" else { break }
-      if UInt16(fields[2], radix: 16) == port, address == 0 || address == host { return true }
-    }
-    return false
+    let kind = Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue)
+    guard let probe = try? Descriptor(socket(AF_INET, kind, 0), "create a socket") else { return nil }
+    var isOn: Int32 = 1
+    setsockopt(probe.number, SOL_SOCKET, SO_REUSEADDR, &isOn, socklen_t(MemoryLayout<Int32>.size))
+    let code = withExtendedLifetime(probe) { errorCode { bind(probe.number, $0, $1) } }
+    return code == 0 || code == EADDRINUSE ? code == EADDRINUSE : nil
   }
 
-  var socketAddress: sockaddr_in {
+  /// Makes a socket call on this address. Zero for success.
+  func errorCode(of call: (UnsafePointer<sockaddr>?, socklen_t) -> Int32) -> Int32 {
     var address = sockaddr_in()
     (address.sin_family, address.sin_port) = (sa_family_t(AF_INET), port.bigEndian)
     address.sin_addr.s_addr = host
-    return address
+    return withUnsafeBytes(of: address) {
+      call($0.assumingMemoryBound(to: sockaddr.self).baseAddress, socklen_t($0.count)) == 0 ? 0 : errno
+    }
   }
 }

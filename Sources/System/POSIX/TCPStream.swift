@@ -10,10 +10,7 @@ package final class TCPStream {
     let kind = Int32(SOCK_STREAM.rawValue | SOCK_NONBLOCK.rawValue | SOCK_CLOEXEC.rawValue)
     descriptor = try Descriptor(socket(AF_INET, kind, 0), "create a socket")
     enable(TCP_NODELAY)
-    let code = withUnsafeBytes(of: endpoint.socketAddress) {
-      connect(descriptor.number, $0.assumingMemoryBound(to: sockaddr.self).baseAddress, socklen_t($0.count)) == 0
-        ? 0 : errno
-    }
+    let code = endpoint.errorCode { connect(descriptor.number, $0, $1) }
     guard code == 0 || code == EINPROGRESS else { throw SystemError("connect", code: code) }
   }
 
