@@ -140,7 +140,7 @@ def test_pcscd_notices_each_of_fifty_withdrawals(rig):
 
 
 @pytest.mark.pcscd
-def test_the_rig_may_start_first_and_either_side_may_restart(rig):
+def test_the_rig_may_start_first_and_pcscd_may_restart(rig):
     run = Path("/run/pcscd")
 
     def stop_pcscd():
@@ -171,8 +171,28 @@ def test_the_rig_may_start_first_and_either_side_may_restart(rig):
     stop_pcscd()
     start_pcscd()
     wait_for(opensc_echoes, "the card in the second pcscd")
-    rig.kill("frontend")
-    wait_for(opensc_echoes, "the card from the new frontend")
+
+
+@pytest.mark.pcscd
+def test_pcscd_notices_a_killed_frontend_as_a_removal(rig):
+    rig.up("--pcsc", pcscd.port()).run("present", "echo", "--at", "pcsc")
+    events = pcscd.wait_until_inserted()
+    with pcscd.connection() as card:
+        assert pcscd.transmit(card, SELECT_ECHO) == "9000"
+        rig.kill("frontend")
+        pcscd.wait_until_replaced(events)
+        with pytest.raises(CardConnectionException):
+            pcscd.transmit(card, ECHO)
+    assert echoes()
+
+
+@pytest.mark.pcscd
+def test_the_terminal_pays_through_a_reader_named_in_part(rig):
+    rig.up("--pcsc", pcscd.port()).run("present", "visa-card", "--at", "pcsc")
+    pay = ("pay", "--amount", "12.34", "--pcsc")
+    assert rig.json(*pay, "pcd 00 00")["outcome"] == "approved"
+    assert "matches several PC/SC readers" in rig.refusal(*pay, "Virtual")
+    assert pcscd.reader_name(1) in rig.refusal(*pay, "Omnikey")
 
 
 def test_a_reset_and_a_poll_get_one_reply_however_they_are_cut(rig, vpcd):

@@ -21,7 +21,9 @@ package final class PCSCLink: AntennaLink {
   private var isBroken = false
 
   /// `address` is `host:port`, or a port on this machine. pcscd need not be running.
-  package init(name: String, address: String, loop: PollLoop) throws {
+  ///
+  /// With `followsAnother` the slot is first left empty, so that pcscd notices that an earlier link's card has gone.
+  package init(name: String, address: String, loop: PollLoop, followsAnother: Bool = false) throws {
     let parts = address.split(separator: ":", omittingEmptySubsequences: false)
     guard parts.count <= 2, !parts[0].isEmpty, let port = parts.last.flatMap({ UInt16($0) }), port > 0 else {
       throw AddressError(
@@ -29,7 +31,7 @@ package final class PCSCLink: AntennaLink {
     }
     let host = parts.count == 2 ? String(parts[0]) : "127.0.0.1"
     endpoint = try TCPEndpoint(host: host, port: port)
-    schedule = VPCDSchedule(address: "\(host):\(port)")
+    schedule = VPCDSchedule(address: "\(host):\(port)", lastRemoval: followsAnother ? .now : nil)
     self.loop = loop
   }
 

@@ -17,10 +17,13 @@ package struct VPCDSchedule {
   private let address: String
   private var phase = Phase.apart
   private var isPresented = false
-  private var earliestReturn = Instant.zero
+  private var earliestReturn: Instant
   private var backoff = Backoff(from: .milliseconds(50), to: .milliseconds(500))
 
-  package init(address: String) { self.address = address }
+  package init(address: String, lastRemoval: Instant? = nil) {
+    self.address = address
+    earliestReturn = lastRemoval.map { $0 + Self.absence } ?? .zero
+  }
 
   package mutating func present() {
     (isPresented, deadline) = (true, earliestReturn)

@@ -23,9 +23,11 @@ package actor Frontend: LoopActor {
     loop = service.loop
     stop = service.watchForStop()
     try service.config.checkDevicesFitAntennas()
-    // Before any socket, since libnfc cannot use a high descriptor.
-    links = try service.config.antennas.compactMap { try $0.makeLink(in: service.directory, on: service.loop) }
     placementsFile = "\(service.directory.run)/placements.json"
+    let isRestart = Files.exists(placementsFile)
+    links = try service.config.antennas.compactMap {
+      try $0.makeLink(in: service.directory, on: service.loop, isRestart: isRestart)
+    }
 
     var machine = FrontendMachine(
       service.config, endpoint: service.directory.endpoint(of: .frontend), firstField: .random(in: 0...UInt32.max))

@@ -7,10 +7,10 @@ import RigZeroMQ
 
 extension AntennaConfig {
   /// Nil for the simulated antenna. A device that is missing is waited for, so that the other antennas carry on.
-  func makeLink(in directory: RigDirectory, on loop: PollLoop) throws -> (any AntennaLink)? {
+  func makeLink(in directory: RigDirectory, on loop: PollLoop, isRestart: Bool) throws -> (any AntennaLink)? {
     switch kind {
     case .sim: nil
-    case .pcsc: try PCSCLink(name: name, address: address, loop: loop)
+    case .pcsc: try PCSCLink(name: name, address: address, loop: loop, followsAnother: isRestart)
     case .nfc:
       try NFCLink(
         name: name, address: isSoftware ? "pn532_uart:\(directory.softPort(of: name, isReader: false))" : address,
