@@ -9,6 +9,8 @@ import pcscd
 import pytest
 from harness import ROOT, SELECT_PPSE, SELECT_VISA, wait_for
 
+SELECT_PSE = "00A404000E" + b"1PAY.SYS.DDF01".hex() + "00"
+
 
 def pay(rig, *flags, amount="12.34", status=0):
     return rig.json("pay", "--amount", amount, *flags, status=status)
@@ -64,10 +66,9 @@ def test_every_card_of_the_deck_gives_its_documented_outcome(rig):
 
 def test_only_a_contact_card_has_the_contact_directory(rig):
     rig.up(config=ROOT / "Config" / "deck.yaml")
-    select_pse = "00A404000E" + b"1PAY.SYS.DDF01".hex() + "00"
-    refusal, directory = rig.apdu("visa-good", select_pse, SELECT_PPSE)
+    refusal, directory = rig.apdu("visa-good", SELECT_PSE, SELECT_PPSE)
     assert refusal == "6A82" and "A0000000031010" in directory
-    assert "A0000000041010" in rig.apdu("contact", select_pse, "00B2010C00")[1]
+    assert "A0000000041010" in rig.apdu("contact", SELECT_PSE, "00B2010C00")[1]
 
 
 def test_devices_never_look_like_replays_of_each_other(rig):
@@ -133,6 +134,42 @@ def test_load_pays_with_a_whole_group(rig):
     assert report["errors"] == 0 and report["taps_per_second"] > 0
 
 
+def test_terminals_that_start_at_once_share_one_authority_and_ledger(rig):
+    rig.up(config="devices: [{name: crowd, kind: card, count: 8, applets: [{type: emv}]}]")
+    terminals = [rig.start("pay", "--device", f"crowd-{n}", "--amount", "1") for n in range(1, 9)]
+    assert [terminal.wait(60) for terminal in terminals] == [0] * 8
+    assert len(rig.json("issuer", "list")["decisions"]) == 8
+
+
+def test_a_labs_key_may_have_the_rigs_own_index(rig):
+    keys = json.loads((ROOT / "Tests" / "Fixtures" / "emv_vectors.json").read_text())["rsa_keys"]
+    own = {"type": "emv", "ca_index": "D7", "ca_key": {part: keys["ca"][part] for part in "pq"}}
+    applets = {"own": own, "usual": {"type": "emv"}}
+    devices = [{"name": name, "kind": "card", "applets": [applet]} for name, applet in applets.items()]
+    rig.up(config=json.dumps({"devices": devices}))
+    assert [pay(rig, "--device", name)["offline_authentication"] for name in applets] == ["fdda", "fdda"]
+    assert keys["ca"]["modulus"] in [key["modulus"] for key in rig.json("keys", "export")["ca_keys"]]
+
+
+@pytest.mark.parametrize("profile", ["visa", "mastercard"])
+def test_g6_no_counter_repeats_when_the_worker_is_killed_under_load(rig, profile):
+    rig.up(config=f"devices: [{{name: crowd, kind: card, count: 8, applets: [{{type: emv, profile: {profile}}}]}}]")
+    load = rig.start("load", "--device", "crowd", "--script", "pay", "--readers", 8, "--seconds", 600, "--json")
+
+    def taps():
+        return rig.status()["counters"]["taps"]
+
+    for kills_left in (2, 1, 0):
+        goal = taps() + 40
+        wait_for(lambda goal=goal: taps() > goal, "more taps")
+        if kills_left:
+            rig.kill("worker")
+    load.send_signal(signal.SIGINT)
+    report = json.loads(load.communicate(timeout=30)[0])
+    assert report["errors"] > 0 and report["taps_per_second"] > 0
+    assert not [cause for cause in report["errors_by_cause"] if "issuer" in cause]
+
+
 def test_load_counts_a_wrong_cryptogram(rig):
     rig.up(config=ROOT / "Config" / "deck.yaml")
     result = rig.run("load", "--device", "visa-bad-cryptogram", "--script", "pay", "--seconds", 2, status=1)
@@ -176,6 +213,15 @@ def test_paying_over_pcsc(rig):
     rig.run("present", "phone", "--card", "visa", "--at", "pcsc")
     assert json.loads(kiosk.stdout.readline())["cvm"] == "cdcvm"
     assert kiosk.wait(20) == 0
+
+
+@pytest.mark.pcscd
+def test_the_contact_card_has_a_contact_atr(rig):
+    rig.up("--pcsc", pcscd.port(), config=ROOT / "Config" / "deck.yaml")
+    rig.run("present", "contact", "--at", "pcsc")
+    with pcscd.connection() as card:
+        assert bytes(card.getATR()).hex().upper() == "3B600000"
+        assert pcscd.transmit(card, SELECT_PSE).endswith("8801019000")
 
 
 def test_decode_explains_tags_and_bits(rig):

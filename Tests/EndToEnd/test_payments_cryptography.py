@@ -5,6 +5,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from pyemv import cvn
 
+# pyemv uses two-key triple DES, as EMV does, and `cryptography` warns of that.
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pyemv")
+
 MASTER_KEY = "404142434445464748494A4B4C4D4E4F"
 VERSIONS = {
     10: cvn.VisaCVN10,

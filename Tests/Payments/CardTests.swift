@@ -138,6 +138,19 @@ struct CardTests {
     #expect(payment.exchanges.filter { $0.command[1] != 0xAE }.allSatisfy { $0.response.count <= 256 })
   }
 
+  @Test func anIssuerCertificateFromAnOutsideAuthorityCanBeSupplied() throws {
+    let vectors = try Vector.all()
+    let (issuer, certificate) = (vectors["rsa_keys"]["issuer_k3"], vectors["kernel3_fdda"]["issuer_certificate_90"])
+    let bench = try Bench(
+      """
+      issuer_key: {p: \(issuer["p"].text), q: \(issuer["q"].text)}
+      tags: {8F: F1, 90: \(certificate["signature"].text), 92: \(certificate["remainder_92"].text), 9F32: 03}
+      """)
+    let key = "{rid: A000000003, index: F1, modulus: \(vectors["rsa_keys"]["ca"]["modulus"].text), exponent: 03}"
+    #expect(try bench.pay(terminal: "ca_keys: [\(key)]").offlineAuthentication == .fdda)
+    #expect(try bench.pay().says("no CA key F1"))
+  }
+
   private static func makeKeyOnce(at path: String, bits: Int) throws {
     let lock = try FileLock(path: path + ".lock", waiting: true)
     defer { withExtendedLifetime(lock) {} }

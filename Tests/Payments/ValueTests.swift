@@ -34,6 +34,7 @@ struct ValueTests {
   @Test func aGroupsNumbersWrapInsideTheirIssuersRange() throws {
     let last = try #require(CardNumber("411111999991"))
     #expect(last.advanced(by: 1).digits.hasPrefix("41111100000") && last.distance(to: last.advanced(by: 7)) == 7)
+    #expect(last.advanced(by: 7).advanced(by: -7) == last.advanced(by: -7).advanced(by: 7))
   }
 
   @Test func aListFitsEachFormatItsOwnWay() throws {

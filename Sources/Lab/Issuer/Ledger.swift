@@ -1,5 +1,6 @@
 import FoundationEssentials
 import RigEMV
+import RigPOSIX
 import RigSQLite
 
 /// A device account number, which pays from another number's account.
@@ -50,8 +51,12 @@ package final class Ledger {
 
   private let database: Database
 
-  /// Opens the ledger in a rig's state folder, which must exist.
+  /// Opens the ledger in a rig's state folder.
   package init(stateDirectory: String) throws {
+    try Files.makeDirectory(stateDirectory)
+    // SQLite does not wait its turn when two processes put a new file into WAL mode at once.
+    let lock = try FileLock(path: "\(stateDirectory)/issuer.lock", waiting: true)
+    defer { withExtendedLifetime(lock) {} }
     database = try Database(path: "\(stateDirectory)/issuer.sqlite", migrations: [Self.schema])
   }
 

@@ -161,7 +161,8 @@ struct KernelSession {
   func cardKey() throws(EMVError) -> RSAKey {
     try require(.pan, .expiry, .caIndex)
     let (rid, index) = (candidate.aid.rid, cardData[.caIndex]?.first ?? 0)
-    guard let authority = terminal.authorityKeys?.first(where: { $0.rid == rid && $0.index == index }) else {
+    let authorities = terminal.authorityKeys?.filter { $0.rid == rid && $0.index == index } ?? []
+    guard let first = authorities.first else {
       throw EMVError("the terminal has no CA key \([index].hex) for \(rid.hex)")
     }
     var staticData = signedRecords
@@ -170,7 +171,12 @@ struct KernelSession {
       staticData += cardData[.aip] ?? []
     }
     guard let number = cardData[.pan].flatMap(CardNumber.init(packed:)) else { throw EMVError("tag 5A is malformed") }
-    let issuer = try KeyCertificate.issuer.verify(in: cardData, number: number, on: sale.day, signedBy: authority.key)
+    func issuerKey(under authority: AuthorityKey) throws(EMVError) -> RSAKey {
+      try KeyCertificate.issuer.verify(in: cardData, number: number, on: sale.day, signedBy: authority.key)
+    }
+    // A lab's own key may have the same index as the rig's.
+    let other = authorities.dropFirst().compactMap { try? issuerKey(under: $0) }.first
+    let issuer = if let other { other } else { try issuerKey(under: first) }
     return try KeyCertificate.card.verify(
       in: cardData, number: number, on: sale.day, staticData: staticData, signedBy: issuer)
   }

@@ -5,9 +5,11 @@ import RigISO7816
 extension Payment {
   /// Each command and its answer, explained.
   package var transcript: [String] {
-    exchanges.flatMap { exchange in
+    let lines = exchanges.flatMap { exchange in
       ["→ \(Self.title(of: exchange.command))", "    \(exchange.command.hex)"] + Self.explain(exchange.response)
     }
+    // A card may also put its number under a private tag, or ask for it back in a command.
+    return tap.number.map { number in lines.map { $0.replacing(number.digits, with: number.masked) } } ?? lines
   }
 
   /// What the terminal found, ending with the outcome.

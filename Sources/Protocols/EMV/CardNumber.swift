@@ -35,10 +35,11 @@ package struct CardNumber: Hashable, Sendable {
   package var masked: String { prefix + String(repeating: "*", count: digits.utf8.count - 10) + digits.suffix(4) }
   package var passesLuhnCheck: Bool { self == CardNumber(completing: String(digits.dropLast())) }
 
-  /// The valid number that is `count` accounts further on, under the same issuer.
+  /// The valid number that is `count` accounts further on, or back, under the same issuer.
   package func advanced(by count: Int) -> CardNumber {
-    guard count > 0 else { return self }
-    return CardNumber(completing: prefix + String((account + Int64(count)) % accountCount, width: accountWidth))
+    guard count != 0 else { return self }
+    let moved = (account + Int64(count) % accountCount + accountCount) % accountCount
+    return CardNumber(completing: prefix + String(moved, width: accountWidth))
   }
 
   /// What `advanced(by:)` takes to reach `other`.

@@ -50,23 +50,22 @@ struct RigCards {
 
   func authority() throws -> TestAuthority { try TestAuthority.load(from: directory.sharedState) }
 
-  /// The rig's own key under each provider, and the keys that the config supplies.
+  /// The keys that the cards use, and the rig's own wherever the config has not taken its index.
   func authorityKeys() throws -> [AuthorityKey] {
     let rig = try authority()
-    let own = Scheme.allCases.map { AuthorityKey(rid: $0.aid.rid, index: TestAuthority.index, key: rig.authority) }
     var seen: Set<[[UInt8]]> = []
-    return (own + entries.map { $0.applet.authorityKey(for: $0.aid, rig: rig) })
+    let used = entries.map { $0.applet.authorityKey(for: $0.aid, rig: rig) }
       .filter { seen.insert([$0.rid, [$0.index], $0.key.modulus]).inserted }
+    let own = Scheme.allCases.map { AuthorityKey(rid: $0.aid.rid, index: TestAuthority.index, key: rig.authority) }
+      .filter { key in !used.contains { $0.rid == key.rid && $0.index == key.index } }
+    return (used + own).sorted { ($0.rid.hex, $0.index) < ($1.rid.hex, $1.index) }
   }
 
   func issuer() throws -> sending Issuer { Issuer(cards: entries.map(\.series), ledger: try directory.ledger()) }
 }
 
 extension RigDirectory {
-  func ledger() throws -> sending Ledger {
-    try create()
-    return try Ledger(stateDirectory: state)
-  }
+  func ledger() throws -> sending Ledger { try Ledger(stateDirectory: state) }
 }
 
 extension Option {
