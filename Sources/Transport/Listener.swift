@@ -8,9 +8,14 @@ final class Listener {
     let id: PeerID
     let routingID: [UInt8]
     let connection: Int32
+    let role: Hello.Role
+    /// Nil on this machine.
+    let key: String?
+    /// Counted in sweeps and not in time, so that a pause of this process is not held against the peer.
+    var silentSweeps = 0
 
-    init(id: PeerID, routingID: [UInt8], connection: Int32) {
-      (self.id, self.routingID, self.connection) = (id, routingID, connection)
+    init(id: PeerID, routingID: [UInt8], connection: Int32, role: Hello.Role, key: String?) {
+      (self.id, self.routingID, self.connection, self.role, self.key) = (id, routingID, connection, role, key)
     }
   }
 
@@ -21,27 +26,37 @@ final class Listener {
   private static let sweepInterval = Duration.seconds(2)
   private static let ping = Record(Header(.ping)).frame
 
+  /// Requests that concern the process and not its node.
+  var upkeep: [(kind: Header.Kind, caller: Caller)] = []
+
+  private let admission: Admission?
+  private var throttle = LogThrottle()
   private let socket: Socket
   private let monitor: SocketMonitor
   private var peers: [PeerID: Peer] = [:]
   private var peersByRoutingID: [[UInt8]: Peer] = [:]
   private var peersByConnection: [Int32: PeerID] = [:]
-  private var nextID = PeerID.firstAccepted.rawValue
+  private var nextID: UInt64
   private var suspects: [PeerID: Int] = [:]
   private var nextSuspicion = Instant.never
   private var nextSweep = Instant.zero
   private var routingID: [UInt8] = []
   private var frame: [UInt8] = []
 
-  init(endpoint: String, on loop: PollLoop) throws(SystemError) {
+  /// - Parameter admission: Given for a socket on the network.
+  init(endpoint: String, admission: Admission? = nil, on loop: PollLoop) throws(SystemError) {
+    self.admission = admission
+    nextID = (admission == nil ? PeerID.firstAccepted : .firstRemote).rawValue
     socket = try Socket(.router, maximumFrameLength: Record.maximumFrameLength, on: loop)
     monitor = try SocketMonitor(socket, on: loop)
+    if let admission { try socket.secure(asServerWith: admission.serverKeys, isIPv6: endpoint.contains("[")) }
     try socket.bind(endpoint)
   }
 
   var nextDeadline: Instant { peers.isEmpty ? .never : min(nextSuspicion, nextSweep) }
 
   func receive(into node: inout some Node, now: Instant) {
+    admission?.answerHandshakes { throttle.note($0, in: &node.outbox, now: now) }
     var budget = Switchboard.bytesPerTurn
     while budget > 0, socket.receive() {
       socket.copyFrame(into: &routingID)
@@ -57,6 +72,9 @@ final class Listener {
       }
     }
     while let event = monitor.next() {
+      if case .handshakeFailed = event {
+        throttle.note("refused a connection that had no key, or one for another rig", in: &node.outbox, now: now)
+      }
       guard case .disconnected(let connection) = event, let id = peersByConnection[connection] else { continue }
       (suspects[id], nextSuspicion) = (Self.suspicionPings, now)
     }
@@ -71,34 +89,57 @@ final class Listener {
     return false
   }
 
+  /// Cuts off every peer whose key no longer counts.
+  func recheckKeys(_ node: inout some Node, now: Instant) {
+    guard let admission, !peers.isEmpty else { return }
+    admission.readKeys()
+    for peer in peers.values {
+      guard let objection = admission.objection(to: peer.key) else { continue }
+      routingID = peer.routingID
+      turnAway(objection, node: &node, now: now)
+    }
+  }
+
   private func deliver(to node: inout some Node, now: Instant) {
-    var peer = peersByRoutingID[routingID]?.id
+    var sender = peersByRoutingID[routingID]
+    sender?.silentSweeps = 0
     var records = FrameReader(frame)
     while let record = records.next() {
-      if record.header.kind == .hello {
-        peer = greet(record, node: &node, now: now)
-        if peer == nil { return }
-      } else if let peer {
-        if record.header.kind == .ping {
-          node.outbox.send(Header(.pong, sequence: record.header.sequence), to: peer)
-        } else {
-          node.receive(record, from: peer, now: now)
-        }
-      } else {
-        return answerSender(Record(Header(.rejoin)))
+      let kind = record.header.kind
+      if kind == .hello {
+        sender = greet(record, node: &node, now: now)
+        if sender == nil { return }
+        continue
+      }
+      guard let peer = sender else { return answerSender(Record(Header(.rejoin))) }
+      if let objection = admission?.objection(to: peer.key, as: peer.role, sending: kind) {
+        return turnAway(objection, node: &node, now: now)
+      }
+      switch kind {
+      case .ping: node.outbox.send(Header(.pong, sequence: record.header.sequence), to: peer.id)
+      case .pong where record.header.sequence == 0: break
+      case .reload, .recheckKeys: if peer.role == .operator { upkeep.append((kind, Caller(record, from: peer.id))) }
+      case .request where peer.role != .app && record.payload.count > Record.maximumControlLength:
+        let failure = Failure(.invalid, "a request has at most \(Record.maximumControlLength) bytes")
+        node.outbox.send(Caller(record, from: peer.id).failure(failure), to: peer.id)
+      default: node.receive(record, from: peer.id, now: now)
       }
     }
     if records.isTruncated { turnAway("a frame ended in the middle of a record", node: &node, now: now) }
   }
 
-  private func greet(_ record: Record, node: inout some Node, now: Instant) -> PeerID? {
+  private func greet(_ record: Record, node: inout some Node, now: Instant) -> Peer? {
     dropSender(from: &node, now: now)
-    let peer = Peer(id: PeerID(nextID), routingID: routingID, connection: socket.frameConnection)
-    nextID += 1
+    let peer: Peer
     do throws(Failure) {
-      guard let hello = record.decode(Hello.self), hello.version >= 1 else {
-        throw Failure(.invalid, "a hello is JSON with a role and a version of 1 or more")
-      }
+      guard record.payload.count <= Record.maximumControlLength, let hello = record.decode(Hello.self),
+        hello.version >= 1
+      else { throw Failure(.invalid, "a hello is up to 64 KiB of JSON, with a role and a version of 1 or more") }
+      let key = admission == nil ? nil : socket.frameKey
+      if let objection = admission?.objection(to: key, actingAs: hello.role) { throw Failure(.refused, objection) }
+      peer = Peer(
+        id: PeerID(nextID), routingID: routingID, connection: socket.frameConnection, role: hello.role, key: key)
+      nextID += 1
       try node.admit(peer.id, hello, now: now)
     } catch {
       turnAway(error.reason, node: &node, now: now)
@@ -111,12 +152,12 @@ final class Listener {
       (suspects[earlier], nextSuspicion) = (Self.suspicionPings, now)
     }
     answerSender(Record(.welcome, ["version": Hello.currentVersion]))
-    return peer.id
+    return peer
   }
 
   private func turnAway(_ reason: String, node: inout some Node, now: Instant) {
     dropSender(from: &node, now: now)
-    node.outbox.note("turned a connection away: \(reason)")
+    throttle.note("turned a connection away: \(reason)", in: &node.outbox, now: now)
     answerSender(Record(Header(.refusal), text: reason))
   }
 
@@ -136,7 +177,13 @@ final class Listener {
     }
     suspects = suspects.compactMapValues { $0 > 1 ? $0 - 1 : nil }
     nextSuspicion = suspects.isEmpty ? .never : now + Self.suspicionInterval
-    if isSweep { nextSweep = now + Self.sweepInterval }
+    guard isSweep else { return }
+    nextSweep = now + Self.sweepInterval
+    recheckKeys(&node, now: now)
+    for peer in peers.values {
+      if peer.silentSweeps > 0 { node.notHeard(from: peer.id, for: Self.sweepInterval * peer.silentSweeps, now: now) }
+      peer.silentSweeps += 1
+    }
   }
 
   private func forget(_ peer: Peer) {

@@ -1,3 +1,4 @@
+import RigConfig
 import RigPOSIX
 import RigWire
 
@@ -15,12 +16,25 @@ package struct RigDirectory: Sendable {
       case .supervisor: .supervisor
       }
     }
+
+    /// Nil for the supervisor, which never serves the network.
+    func endpoint(at address: NetworkAddress) -> String? {
+      [Self.frontend, .router, .arbiter].firstIndex(of: self).map { "tcp://\(address.host):\(address.port + $0)" }
+    }
+  }
+
+  /// A rig on another machine.
+  package struct Remote: Sendable {
+    package let address: NetworkAddress
+    package let key: KeyFile
   }
 
   /// What is left of a socket path's 107 bytes after `/run/supervisor`.
   private static let maximumLength = 92
 
   package let path: String
+  /// When set, connections go there, and the folder holds only what this machine stores for itself.
+  package private(set) var remote: Remote?
 
   package init(path: String) throws(Failure) {
     self.path = Files.absolute(path)
@@ -31,8 +45,29 @@ package struct RigDirectory: Sendable {
     }
   }
 
-  /// `TAPRIG_DIR`, or the user's own default.
+  /// The rig at `TAPRIG_ADDRESS`, or else in `TAPRIG_DIR`, or else in the user's own default.
   package static func current() throws(Failure) -> RigDirectory {
+    var directory = try folder()
+    guard let text = CurrentProcess.variable("TAPRIG_ADDRESS") else { return directory }
+    guard let address = NetworkAddress(text) else {
+      throw Failure(.invalid, "TAPRIG_ADDRESS must be \(NetworkAddress.form), not '\(text.prefix(80))'")
+    }
+    guard let key = CurrentProcess.variable("TAPRIG_KEY") else {
+      throw Failure(.invalid, "TAPRIG_ADDRESS needs TAPRIG_KEY, a file from `taprig keys create` on the rig's machine")
+    }
+    directory.remote = Remote(address: address, key: try KeyFile(path: key))
+    return directory
+  }
+
+  /// For what can be done only on the rig's own machine.
+  package static func local() throws(Failure) -> RigDirectory {
+    guard CurrentProcess.variable("TAPRIG_ADDRESS") == nil else {
+      throw Failure(.invalid, "this works only on the rig's own machine, and TAPRIG_ADDRESS names another")
+    }
+    return try folder()
+  }
+
+  private static func folder() throws(Failure) -> RigDirectory {
     let stateHome =
       CurrentProcess.variable("XDG_STATE_HOME") ?? CurrentProcess.variable("HOME").map { "\($0)/.local/state" }
     guard let path = CurrentProcess.variable("TAPRIG_DIR") ?? stateHome.map({ "\($0)/taprig" }) else {
@@ -46,6 +81,7 @@ package struct RigDirectory: Sendable {
   package var locks: String { "\(path)/locks" }
   package var state: String { "\(path)/state" }
   package var sharedState: String { "\(state)/shared" }
+  package func state(ofWorker name: String) -> String { "\(state)/workers/\(name)" }
   package var logFile: String { "\(path)/logs/rig.log" }
   package var configSnapshot: String { "\(run)/config.json" }
 
@@ -64,6 +100,11 @@ package struct RigDirectory: Sendable {
   /// Takes the lock that makes this process the only one of its name in the rig. Nil when another has it.
   package func lock(_ process: String) throws(SystemError) -> FileLock? { try FileLock(path: "\(locks)/\(process)") }
 
+  /// Waits for the process that holds the lock to end.
+  package func inheritLock(_ process: String) throws(SystemError) -> FileLock? {
+    try FileLock(path: "\(locks)/\(process)", waiting: true)
+  }
+
   package func pid(of process: String) -> Int32? { FileLock.owner(of: "\(locks)/\(process)").map { Int32($0) ?? 0 } }
 
   /// The rig's live processes, supervisor included, by name.
@@ -71,5 +112,13 @@ package struct RigDirectory: Sendable {
     Files.names(in: locks).compactMap { name in pid(of: name).map { (name, $0) } }
   }
 
-  package var notRunning: Failure { Failure(.unavailable, "no rig is running in \(path); start one with `taprig up`") }
+  /// False only when it is certain that no rig is there.
+  package var mayBeRunning: Bool { remote != nil || !processes.isEmpty }
+
+  package var notRunning: Failure {
+    if let remote {
+      return Failure(.unavailable, "no rig answers to the key '\(remote.key.name)' at \(remote.address)")
+    }
+    return Failure(.unavailable, "no rig is running in \(path); start one with `taprig up`")
+  }
 }

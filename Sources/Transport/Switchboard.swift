@@ -1,3 +1,4 @@
+import RigConfig
 import RigPOSIX
 import RigWire
 import RigZeroMQ
@@ -11,6 +12,8 @@ package final class Switchboard {
   private let directory: RigDirectory
   private let log: Log?
   private var listener: Listener?
+  private var networkListener: Listener?
+  private var reloads: [Caller] = []
   private var uplinks: [Uplink] = []
   private var unreachable: [PeerID] = []
 
@@ -23,9 +26,27 @@ package final class Switchboard {
     listener = try Listener(endpoint: directory.endpoint(of: service), on: loop)
   }
 
-  package func connect(to service: RigDirectory.Service, saying hello: Hello) throws(SystemError) {
-    uplinks.append(try Uplink(to: service.peer, endpoint: directory.endpoint(of: service), hello: hello, on: loop))
+  /// Also serves other machines, if the config says so. They need a key.
+  package func listen(as service: RigDirectory.Service, config: RigConfig) throws {
+    if let endpoint = config.listen.flatMap(service.endpoint) {
+      let admission = try Admission(AccessKeys(of: directory), on: loop)
+      networkListener = try Listener(endpoint: endpoint, admission: admission, on: loop)
+    }
+    try listen(as: service)
   }
+
+  package func connect(to service: RigDirectory.Service, saying hello: Hello) throws(SystemError) {
+    let endpoint = directory.remote.flatMap { service.endpoint(at: $0.address) } ?? directory.endpoint(of: service)
+    uplinks.append(try Uplink(to: service.peer, endpoint: endpoint, key: directory.remote?.key, hello: hello, on: loop))
+  }
+
+  /// Starts the connection to a process afresh, with another hello.
+  package func greet(_ service: RigDirectory.Service, saying hello: Hello, node: inout some Node, now: Instant) {
+    for uplink in uplinks where uplink.peer == service.peer { uplink.change(to: hello, node: &node, now: now) }
+  }
+
+  /// Those who have asked, since the last call, that the running config be read again.
+  package func takeReloadRequests() -> [Caller] { reloads.isEmpty ? [] : exchange(&reloads, with: []) }
 
   /// Closes the connections that this process made.
   package func disconnect() {
@@ -35,7 +56,17 @@ package final class Switchboard {
 
   package func receive(into node: inout some Node, now: Instant) {
     for uplink in uplinks { uplink.receive(into: &node, now: now) }
-    listener?.receive(into: &node, now: now)
+    networkListener?.receive(into: &node, now: now)
+    guard let listener else { return }
+    listener.receive(into: &node, now: now)
+    while let (kind, caller) = listener.upkeep.popLast() {
+      if kind == .reload {
+        reloads.append(caller)
+      } else {
+        networkListener?.recheckKeys(&node, now: now)
+        node.outbox.send(caller.reply(Done()), to: caller.peer)
+      }
+    }
   }
 
   /// Sends the node's outbox, and returns when the switchboard next needs a turn.
@@ -43,7 +74,7 @@ package final class Switchboard {
     node.outbox.drain { peer, frame in
       if !send(frame, to: peer, now: now) { unreachable.append(peer) }
     }
-    var next = listener?.nextDeadline ?? .never
+    var next = min(listener?.nextDeadline ?? .never, networkListener?.nextDeadline ?? .never)
     for uplink in uplinks { next = min(next, uplink.nextDeadline) }
     // What the node does about a loss may need storing before it is sent, so that waits for the next turn.
     while let peer = unreachable.popLast() {
@@ -63,6 +94,7 @@ package final class Switchboard {
   }
 
   private func send(_ frame: [UInt8], to peer: PeerID, now: Instant) -> Bool {
+    if peer.isRemote { return networkListener?.send(frame, to: peer) ?? true }
     if peer.rawValue >= PeerID.firstAccepted.rawValue { return listener?.send(frame, to: peer) ?? true }
     return uplinks.first { $0.peer == peer }?.send(frame, now: now) ?? true
   }

@@ -15,17 +15,18 @@ final class Uplink {
   private static let intervalAfterRefusal = Duration.seconds(1)
 
   let peer: PeerID
-  private let hello: [UInt8]
+  private var hello: [UInt8]
   private let socket: Socket
   private let monitor: SocketMonitor
   private var state = State.disconnected
   private var frame: [UInt8] = []
 
-  init(to peer: PeerID, endpoint: String, hello: Hello, on loop: PollLoop) throws(SystemError) {
+  init(to peer: PeerID, endpoint: String, key: KeyFile?, hello: Hello, on loop: PollLoop) throws(SystemError) {
     self.peer = peer
     self.hello = Record(.hello, hello).frame
     socket = try Socket(.dealer, maximumFrameLength: Record.maximumFrameLength, on: loop)
     monitor = try SocketMonitor(socket, on: loop)
+    if let key { try socket.secure(asClientWith: key.keys, serverKey: key.serverKey, isIPv6: endpoint.contains("[")) }
     try socket.connect(endpoint)
   }
 
@@ -37,10 +38,11 @@ final class Uplink {
       // What the old connection left behind must not be taken for the new one's.
       socket.refresh()
       drain(into: &node, budget: .max, now: now)
-      if case .connected = event {
-        enter(.helloDue(now), node: &node, now: now)
-      } else {
-        enter(.disconnected, node: &node, now: now)
+      switch event {
+      case .connected: enter(.helloDue(now), node: &node, now: now)
+      case .disconnected: enter(.disconnected, node: &node, now: now)
+      case .keyRefused: node.refused(by: peer, reason: "the rig refused the key, which is unknown there or was revoked")
+      case .handshakeFailed: node.refused(by: peer, reason: "what answers at that address is not this key's rig")
       }
     }
     if now >= nextDeadline { state = socket.send(hello) == .queued ? .greeting : .helloDue(now + Self.retryInterval) }
@@ -53,6 +55,11 @@ final class Uplink {
     return false
   }
 
+  func change(to hello: Hello, node: inout some Node, now: Instant) {
+    self.hello = Record(.hello, hello).frame
+    if state != .disconnected { enter(.helloDue(now), node: &node, now: now) }
+  }
+
   func leave(_ loop: PollLoop) { monitor.leave(loop) }
 
   private func drain(into node: inout some Node, budget: Int, now: Instant) {
@@ -62,8 +69,10 @@ final class Uplink {
       budget -= frame.count + Header.length
       for record in FrameReader(frame) {
         switch record.header.kind {
-        case .ping: break
-        case .welcome where state == .greeting:
+        case .ping: if state == .linked { node.outbox.send(Header(.pong, sequence: record.header.sequence), to: peer) }
+        case .welcome where state == .greeting || state == .linked:
+          // Each welcome starts afresh, also one for a hello that was overtaken by another.
+          enter(.greeting, node: &node, now: now)
           state = .linked
           node.linked(to: peer, now: now)
         case .refusal:

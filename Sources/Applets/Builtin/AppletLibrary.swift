@@ -23,7 +23,9 @@ package struct AppletLibrary: AppletCatalogue, Sendable {
     description.instance.isRaw = installation.isRaw
     description.instance.continuationInstruction = installation.continuationInstruction
     description.deadline = installation.deadline
-    description.listings = applet.directoryEntries(for: description.instance.aid).map { ($0.directoryType, $0.bytes) }
+    description.listings = applet.directoryEntries(for: description.instance.aid).map {
+      AppletDescription.Listing(directory: $0.directoryType, entry: $0.bytes)
+    }
     return description
   }
 

@@ -29,14 +29,14 @@ package final class Connection {
     to service: RigDirectory.Service, in directory: RigDirectory, saying hello: Hello = Hello(.operator),
     patience: Duration = .seconds(5)
   ) throws {
-    guard !directory.processes.isEmpty else { throw directory.notRunning }
+    guard directory.mayBeRunning else { throw directory.notRunning }
     self.service = service
     loop = try PollLoop()
     switchboard = Switchboard(in: directory, on: loop)
     try switchboard.connect(to: service, saying: hello)
     wait(until: .now + patience) { $0.isLinked || $0.refusal != nil }
-    if let refusal = inbox.refusal { throw Failure(.invalid, refusal) }
-    guard inbox.isLinked else { throw silence }
+    if let refusal = inbox.refusal { throw Failure(directory.remote == nil ? .invalid : .refused, refusal) }
+    guard inbox.isLinked else { throw directory.remote == nil ? silence : directory.notRunning }
   }
 
   package func send(_ record: Record) { inbox.outbox.send(record, to: service.peer) }
@@ -45,7 +45,9 @@ package final class Connection {
   package func receive(until deadline: Instant) throws(Failure) -> Record? {
     wait(until: deadline) { !$0.records.isEmpty || $0.wasLost }
     if !inbox.records.isEmpty { return inbox.records.removeFirst() }
-    if exchange(&inbox.wasLost, with: false) { throw Failure(.unavailable, "the \(service) stopped") }
+    if exchange(&inbox.wasLost, with: false) {
+      throw inbox.refusal.take().map { Failure(.refused, $0) } ?? Failure(.unavailable, "the \(service) stopped")
+    }
     return nil
   }
 
@@ -58,15 +60,20 @@ package final class Connection {
 
   /// - Parameter timeout: Nil waits as long as the process lives, as for a question put to the user.
   package func call<Reply: Decodable>(
-    _ request: some Encodable, for type: Reply.Type = Done.self, timeout: Duration? = .seconds(15)
+    _ request: some Encodable, for type: Reply.Type = Done.self, timeout: Duration? = .seconds(15),
+    kind: Header.Kind = .request
   ) throws(Failure) -> Reply {
     lastSequence &+= 1
-    send(Record(.request, sequence: lastSequence, request))
+    send(Record(kind, sequence: lastSequence, request))
     let deadline = timeout.map { .now + $0 } ?? Instant.never
     while let record = try receive(until: deadline) {
       guard record.header.sequence == lastSequence else { continue }
       if record.header.kind == .failure { throw record.decode(Failure.self) ?? .unreadable }
-      if record.header.kind == .reply, let reply = record.decode(Reply.self) { return reply }
+      guard record.header.kind == .reply else { continue }
+      guard let reply = record.decode(Reply.self) else {
+        throw Failure(.unavailable, "the \(service) is from another release of TapRig; restart the rig")
+      }
+      return reply
     }
     throw silence
   }

@@ -10,7 +10,7 @@ import RigWorkerHost
 
 Command.service(
   "worker", summary: "Run the built-in applets, and keep their stored state.",
-  options: [Option("number", "N", help: "Which of the config's `worker_processes` this is (default: 1)")],
+  options: [Option("number", "N", help: "Which of the config's `worker_processes` this is (default: 1)"), .replace],
   name: { $1.workerNames[try number($0, $1) - 1] },
   start: { service, arguments in
     let shards = service.config.shards(ofWorker: try number(arguments, service.config))

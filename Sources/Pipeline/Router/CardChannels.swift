@@ -86,7 +86,10 @@ struct CardChannels {
 
   /// What the reader gets of an instance's answer. The rest waits for GET RESPONSE.
   mutating func finishCommand(channel: Int, response: ArraySlice<UInt8>) -> ArraySlice<UInt8> {
-    if exchange(&wantsNoData, with: false) { return response.suffix(2) }
+    let wantsNoData = exchange(&wantsNoData, with: false)
+    // Only a raw instance may leave the status word out, and an empty frame would hang a PC/SC client.
+    guard response.count >= (answerLimit == nil ? 1 : 2) else { return StatusWord.noDiagnosis.bytes[...] }
+    if wantsNoData { return response.suffix(2) }
     guard let answerLimit, response.count - 2 > answerLimit, let status = StatusWord(ending: response) else {
       return response
     }

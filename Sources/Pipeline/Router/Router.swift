@@ -8,6 +8,7 @@ package actor Router: LoopActor {
   private let loop: PollLoop
   private let stop: DescriptorWatch
   private let switchboard: Switchboard
+  private let reloader: ConfigReloader
   private var machine: RouterMachine
 
   package init(_ service: Service) throws {
@@ -15,12 +16,16 @@ package actor Router: LoopActor {
     stop = service.watchForStop()
     machine = RouterMachine(service.config)
     switchboard = service.makeSwitchboard()
-    try switchboard.listen(as: .router)
+    reloader = ConfigReloader(service, switchboard: switchboard)
+    try switchboard.listen(as: .router, config: service.config)
   }
 
   package nonisolated var unownedExecutor: UnownedSerialExecutor { loop.asUnownedSerialExecutor() }
 
   package func turn(now: Instant) -> Instant? {
-    stop.takeReadiness() ? nil : switchboard.turn(&machine, now: now)
+    guard !stop.takeReadiness() else { return nil }
+    switchboard.receive(into: &machine, now: now)
+    if let config = reloader.turn(&machine.outbox) { machine.adopt(config, now: now) }
+    return min(machine.advance(to: now), switchboard.flush(&machine, now: now))
   }
 }

@@ -26,7 +26,7 @@ extension RouterMachine {
       if let refusal = tap.hostEmulation?.filter.refusal(of: record.payload) { return answer(tap, sequence, refusal) }
       let deadline = now.adding(nanoseconds: defaultDeadlineNanoseconds)
       let pending = Tap.Pending(host: app, readerSequence: sequence, deadline: deadline, channel: 0, candidate: nil)
-      send(Header(.command), record.payload, awaiting: pending, tap: tap)
+      outbox.send(begin(Header(.command), awaiting: pending, tap: tap), record.payload, to: app)
     }
   }
 
@@ -36,7 +36,7 @@ extension RouterMachine {
     guard let tap = taps[header.tap], let pending = tap.pending, pending.host == peer, tap.sequence == header.sequence
     else {
       counters.lateResponses += 1
-      if isPayment, workers.name(of: peer) != nil { spendLate(header.epoch) }
+      if isPayment { spendLate(header.epoch, by: peer) }
       return
     }
     var response = record.payload
@@ -61,54 +61,79 @@ extension RouterMachine {
     _ kind: Header.Kind, _ command: ArraySlice<UInt8>, to route: Route, channel: Int, tap: Tap, readerSequence: UInt32,
     now: Instant
   ) {
-    guard let worker = host(of: route, for: tap) else {
-      tap.channels?.abandonCommand()
-      return answer(tap, readerSequence, .noDiagnosis)
-    }
-    let pending = Tap.Pending(
-      host: worker, readerSequence: readerSequence, deadline: now.adding(nanoseconds: route.deadlineNanoseconds),
+    let header = Header(kind, code: UInt16(channel), argument: route.id.rawValue)
+    var pending = Tap.Pending(
+      host: .nobody, readerSequence: readerSequence, deadline: now.adding(nanoseconds: route.deadlineNanoseconds),
       channel: channel, candidate: kind == .select ? route : nil)
-    send(Header(kind, code: UInt16(channel), argument: route.id.rawValue), command, awaiting: pending, tap: tap)
+    if let last = tap.lastHost, last.instance == route.id {
+      pending.host = last.peer
+      return outbox.send(begin(header, awaiting: pending, tap: tap), command, to: last.peer)
+    }
+    switch place(claim(for: route, tap: tap), for: tap, after: nil, now: now) {
+    case .worker(let worker):
+      attach(tap, to: worker, for: route)
+      pending.host = worker.peer
+      outbox.send(begin(header, awaiting: pending, tap: tap), command, to: worker.peer)
+    case .wait:
+      hold(begin(header, awaiting: pending, tap: tap), command, for: route, tap: tap)
+    case .absent:
+      tap.pending = pending
+      answerForAbsentWorker(tap)
+    }
   }
 
-  private mutating func send(_ header: Header, _ command: ArraySlice<UInt8>, awaiting pending: Tap.Pending, tap: Tap) {
+  /// Makes the tap wait for an answer, and completes the header of the command that asks for it.
+  private mutating func begin(_ header: Header, awaiting pending: Tap.Pending, tap: Tap) -> Header {
     var header = header
     tap.sequence &+= 1
     tap.pending = pending
     (header.tap, header.sequence) = (tap.id, tap.sequence)
     if let grant = tap.grant { (header.epoch, header.flags) = (grant.epoch, grant.isSpent ? .spent : []) }
     earliestDeadline = min(earliestDeadline, pending.deadline)
-    outbox.send(header, command, to: pending.host)
+    return header
+  }
+
+  mutating func answerForAbsentWorker(_ tap: Tap) {
+    guard let pending = tap.pending.take() else { return }
+    tap.channels?.abandonCommand()
+    answer(tap, pending.readerSequence, .noDiagnosis)
   }
 
   private mutating func deselect(_ route: Route, channel: Int, tap: Tap) {
-    guard let worker = host(of: route, for: tap) else { return }
-    outbox.send(Header(.deselect, code: UInt16(channel), tap: tap.id, argument: route.id.rawValue), to: worker)
+    let claim = claim(for: route, tap: tap)
+    guard
+      let host = tap.hosts.first(where: {
+        workers[$0].map { $0.hosts(claim) && $0.described.contains(route.id) } == true
+      })
+    else { return }
+    outbox.send(Header(.deselect, code: UInt16(channel), tap: tap.id, argument: route.id.rawValue), to: host)
   }
 
-  /// The instance's worker, which is first told of the instance and the tap if they are new to it.
-  private mutating func host(of route: Route, for tap: Tap) -> PeerID? {
-    if let last = tap.lastHost, last.instance == route.id { return last.peer }
-    let name = tap.device.name
-    guard let description = instances[route.id],
-      let worker = workers.host(of: description.instance.type, in: Shard(device: name))
-    else { return nil }
-    if workers.introduce(route.id, to: worker) {
-      outbox.notify(worker, of: WorkerOrder.describe(id: route.id, description: description))
+  func claim(for route: Route, tap: Tap) -> WorkerTable.Claim {
+    WorkerTable.Claim(type: instances[route.id]?.instance.type ?? "", shard: Shard(device: tap.device.name))
+  }
+
+  /// Tells a worker of the instance and the tap, if they are new to it.
+  mutating func attach(_ tap: Tap, to host: WorkerRecord, for route: Route) {
+    let worker = host.peer
+    if host.described.insert(route.id).inserted, let description = instances[route.id] {
+      host.longestDeadlineNanoseconds = max(host.longestDeadlineNanoseconds, route.deadlineNanoseconds)
+      outbox.send(Header(.describe, argument: route.id.rawValue), Record(.describe, description).payload, to: worker)
     }
     if !tap.hosts.contains(worker) {
       tap.hosts.append(worker)
+      host.openTaps += 1
+      tap.grant?.workers.insert(worker)
       var header = Header(
         .open, flags: tap.interface == .wired ? .wired : [], tap: tap.id, epoch: tap.grant?.epoch ?? .none)
       if tap.grant?.terms.authorization == .userAuthenticated { header.flags.insert(.userAuthenticated) }
       if tap.grant?.terms.authorization == .express { header.flags.insert(.express) }
       let opening = TapOpening(
         memory: tap.grant?.terms.memory ?? 0, indexInGroup: UInt32(tap.device.indexInGroup), uid: tap.device.uid,
-        device: name)
+        device: tap.device.name)
       outbox.send(header, opening.payload, to: worker)
     }
     tap.lastHost = (route.id, worker)
-    return worker
   }
 
   private mutating func answer(_ tap: Tap, _ sequence: UInt32, _ status: StatusWord) {

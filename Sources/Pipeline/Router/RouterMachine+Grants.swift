@@ -1,4 +1,5 @@
 import RigConfig
+import RigISO7816
 import RigPOSIX
 import RigWire
 
@@ -13,10 +14,7 @@ extension RouterMachine {
       install(grant, now: now)
       report(.acknowledged(epoch: grant.epoch))
     case .erase(let device, let credential):
-      let holders = workers.peers(holding: Shard(device: device))
-      guard !holders.isEmpty else { return }
-      erasures[Erasure(device: device, credential: credential)] = holders
-      for worker in holders { outbox.notify(worker, of: WorkerOrder.erase(device: device, credential: credential)) }
+      erase(Erasure(device: device, credential: credential))
     }
   }
 
@@ -34,8 +32,8 @@ extension RouterMachine {
   }
 
   /// A cryptogram was made for a tap that has gone. The grant is spent all the same.
-  mutating func spendLate(_ epoch: Epoch) {
-    if let grant = grantsByEpoch[epoch], grant.terms.buysOnePayment { retire(grant) }
+  mutating func spendLate(_ epoch: Epoch, by worker: PeerID) {
+    if let grant = grantsByEpoch[epoch], grant.terms.buysOnePayment, grant.workers.contains(worker) { retire(grant) }
   }
 
   /// Ends a grant that has bought its payment.
@@ -43,14 +41,34 @@ extension RouterMachine {
     if remove(grant, .grantSpent) { report(.spent(device: grant.device.name, epoch: grant.epoch)) }
   }
 
-  mutating func confirm(_ erasure: Erasure, by worker: PeerID) {
-    guard erasures[erasure]?.remove(worker) != nil, erasures[erasure]?.isEmpty == true else { return }
-    erasures[erasure] = nil
+  mutating func confirmErasure(_ number: UInt32, by worker: PeerID) {
+    guard erasures[number]?.workers.remove(worker) != nil, let (erasure, rest) = erasures[number], rest.isEmpty else {
+      return
+    }
+    erasures[number] = nil
     report(.erased(device: erasure.device, credential: erasure.credential))
+  }
+
+  private mutating func erase(_ erasure: Erasure) {
+    let shard = Shard(device: erasure.device)
+    let holders = Set(workers.all.values.filter { $0.shards.contains(shard) }.map(\.peer))
+    // The built-in worker must be among them. The arbiter asks again until an erasure is confirmed.
+    guard holders.contains(where: { workers[$0]?.types.isDisjoint(with: config.builtInTypes) == false }) else { return }
+    if let earlier = erasures.first(where: { $0.value.erasure == erasure }) { erasures[earlier.key] = nil }
+    lastErasure &+= 1
+    erasures[lastErasure] = (erasure, holders)
+    for worker in holders { outbox.send(Record(.erase, sequence: lastErasure, erasure), to: worker) }
+  }
+
+  mutating func routes(under terms: Grant.Terms, on device: Device) -> RouteSet {
+    let wallet = device.entry.credentials.filter { terms.walletCards.contains($0.name) }
+    return instances.routes(to: wallet + terms.credentials, on: device.entry)
   }
 
   mutating func passOnNotification(_ record: Record, from peer: PeerID) {
     guard let tap = taps[record.header.tap], tap.hosts.contains(peer), let grant = tap.grant, grant.terms.holder != nil,
+      record.payload.count <= ResponseAPDU.maximumLength, tap.pending?.host == peer,
+      tap.lastHost?.instance.rawValue == record.header.argument,
       let source = instances[InstanceID(rawValue: record.header.argument)]
     else { return }
     report(
@@ -58,15 +76,15 @@ extension RouterMachine {
   }
 
   private mutating func install(_ grant: Grant, now: Instant) {
-    guard grant.epoch > latestEpoch, let device = devices[grant.device], let phone = device.entry.phone else { return }
+    guard grant.epoch > latestEpoch, let device = devices[grant.device], device.isPhone else { return }
     latestEpoch = grant.epoch
     let place = Place(device: device.number, interface: grant.interface)
     if let previous = grants[place] { remove(previous, .grantEnded) }
     guard let terms = grant.terms else { return }
 
-    let wallet = phone.wallet.map(\.credential).filter { terms.walletCards.contains($0.name) }
-    let routes = instances.routes(to: wallet + terms.credentials, on: device.entry)
-    let inForce = GrantInForce(place: place, device: device, epoch: grant.epoch, terms: terms, routes: routes)
+    let inForce = GrantInForce(
+      device: device, interface: grant.interface, epoch: grant.epoch, terms: terms,
+      routes: routes(under: terms, on: device))
     (grants[place], grantsByEpoch[grant.epoch]) = (inForce, inForce)
     checkLease(now: now)
     if grants[place] != nil, let tap = tapsByPlace[place], tap.isWaiting { activate(tap, under: inForce) }

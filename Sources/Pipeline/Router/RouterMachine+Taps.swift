@@ -74,16 +74,20 @@ extension RouterMachine {
     guard taps.removeValue(forKey: tap.id) != nil else { return }
     tapsByOrigin[tap.origin] = nil
     tapsByPlace[tap.place] = nil
-    for host in tap.hosts { outbox.send(Header(closing: tap.id, reason), to: host) }
+    for host in tap.hosts {
+      workers[host]?.openTaps -= 1
+      outbox.send(Header(closing: tap.id, reason), to: host)
+    }
     if reason != .readerLeft { refuse(tap.origin, reason) }
     if let grant = tap.grant, grant.isSpent { retire(grant) }
   }
 
   mutating func missDeadline(_ tap: Tap) {
+    guard tap.pending?.host != .nobody else { return answerForAbsentWorker(tap) }
     counters.missedDeadlines += 1
     // A stuck worker under load would otherwise fill the log.
     if counters.missedDeadlines <= 100 || counters.missedDeadlines.nonzeroBitCount == 1 {
-      let host = tap.pending.flatMap { workers.name(of: $0.host) } ?? "the app"
+      let host = tap.pending.flatMap { workers[$0.host]?.name } ?? "the app"
       outbox.note("\(tap.device.name): \(host) missed a deadline (\(counters.missedDeadlines) missed so far)")
     }
     end(tap, .deadlineMissed)

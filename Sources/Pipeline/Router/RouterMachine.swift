@@ -4,22 +4,27 @@ import RigWire
 
 /// The router's rules. This file has its peers; the extensions have taps, commands and grants.
 package struct RouterMachine: Node {
-  struct Erasure: Hashable {
-    let device: String
-    let credential: String
-  }
-
   package var outbox = Outbox()
   package internal(set) var counters = RouterCounters()
 
-  let devices: DeviceTable
+  var config: RigConfig {
+    didSet { usedTypes = config.usedTypes }
+  }
+  private(set) var usedTypes: Set<String>
+  var devices: DeviceTable { config.devices }
   /// For commands to an app.
-  let defaultDeadlineNanoseconds: Int64
+  var defaultDeadlineNanoseconds: Int64 { config.deadline.nanoseconds }
+  var throttle = LogThrottle()
   var instances = InstanceTable()
 
   var frontend: PeerID?
   var arbiter: PeerID?
   var workers = WorkerTable()
+  var held: [HeldCommand] = []
+  var lastPing: UInt32 = 0
+  var isPingDue = false
+  /// How long commands still wait for the replacement of a worker that drained.
+  var expectedUntil: [WorkerTable.Claim: Instant] = [:]
   var appTokens: [PeerID: String] = [:]
   var apps: [String: PeerID] = [:]
 
@@ -35,15 +40,13 @@ package struct RouterMachine: Node {
   var grantsByEpoch: [Epoch: GrantInForce] = [:]
   var latestEpoch = Epoch.none
   var leaseExpiry = Instant.zero
-  /// The workers that have yet to confirm each erasure.
-  var erasures: [Erasure: Set<PeerID>] = [:]
+  /// By number, with the workers that have yet to confirm each.
+  var erasures: [UInt32: (erasure: Erasure, workers: Set<PeerID>)] = [:]
+  var lastErasure: UInt32 = 0
 
-  package init(_ config: RigConfig) {
-    devices = config.devices
-    defaultDeadlineNanoseconds = config.deadline.nanoseconds
-  }
+  package init(_ config: RigConfig) { (self.config, usedTypes) = (config, config.usedTypes) }
 
-  // A frontend, an arbiter or a named worker holds a lock, so a newcomer proves that the one before it is dead.
+  // A frontend or an arbiter holds a lock, so a newcomer proves that the one before it is dead.
   package mutating func admit(_ peer: PeerID, _ hello: Hello, now: Instant) throws(Failure) {
     switch hello.role {
     case .frontend:
@@ -52,9 +55,7 @@ package struct RouterMachine: Node {
     case .arbiter:
       if let arbiter { lost(arbiter, now: now) }
       arbiter = peer
-    case .worker:
-      if let predecessor = hello.name.flatMap(workers.peer(named:)) { lost(predecessor, now: now) }
-      try workers.add(peer, hello)
+    case .worker: try admitWorker(peer, hello, now: now)
     case .app:
       guard let token = hello.token else { throw Failure(.invalid, "an app's hello gives its token") }
       if let predecessor = apps[token] { lost(predecessor, now: now) }
@@ -73,13 +74,9 @@ package struct RouterMachine: Node {
     case .close: close(record.header, from: peer)
     case .notification: passOnNotification(record, from: peer)
     case .notice where peer == arbiter: if let order = record.decode(RouterOrder.self) { obey(order, now: now) }
-    case .notice:
-      if case .erased(let device, let credential)? = record.decode(WorkerReport.self) {
-        confirm(Erasure(device: device, credential: credential), by: peer)
-      }
-    case .request:
+    case .drain, .pong, .erased, .complaint: if let worker = workers[peer] { hear(record, from: worker, now: now) }
+    case .request where workers[peer] == nil:
       let caller = Caller(record, from: peer)
-      let status = RouterStatus(workers: workers.names, counters: counters)
       outbox.send(
         record.decode(RouterRequest.self) == nil ? caller.failure(Failure.unreadable) : caller.reply(status), to: peer)
     default: break
@@ -92,15 +89,11 @@ package struct RouterMachine: Node {
       endAllGrants()
       return
     }
-    let worker = workers.name(of: peer)
+    if let worker = workers[peer] { return remove(worker, "has gone", now: now) }
     let token = appTokens.removeValue(forKey: peer)
-    guard peer == frontend || worker != nil || token != nil else { return }
+    guard peer == frontend || token != nil else { return }
     if peer == frontend { frontend = nil }
     if let token { apps[token] = nil }
-    if let worker { outbox.note("\(worker) has gone") }
-    workers.remove(peer)
-    // The arbiter asks again until an erasure is confirmed.
-    erasures = erasures.filter { !$0.value.contains(peer) }
     for tap in taps(where: { $0.origin.peer == peer || $0.hosts.contains(peer) }) {
       end(tap, tap.origin.peer == peer ? .readerLeft : .workerLost)
     }
@@ -110,9 +103,11 @@ package struct RouterMachine: Node {
     checkLease(now: now)
     if now >= earliestDeadline {
       for tap in taps(where: { $0.pending?.deadline ?? .never <= now }) { missDeadline(tap) }
+      held.removeAll { taps[$0.tap.id] == nil || $0.tap.pending == nil }
       earliestDeadline = taps.values.lazy.compactMap(\.pending?.deadline).min() ?? .never
     }
-    return grants.isEmpty ? earliestDeadline : min(earliestDeadline, leaseExpiry)
+    let next = grants.isEmpty ? earliestDeadline : min(earliestDeadline, leaseExpiry)
+    return workers.draining.isEmpty ? next : min(next, advanceDrains(now: now))
   }
 
   /// In the order they began, so that a run can be replayed.
@@ -122,5 +117,11 @@ package struct RouterMachine: Node {
 
   mutating func report(_ report: RouterReport) {
     if let arbiter { outbox.notify(arbiter, of: report) }
+  }
+}
+
+extension RigConfig {
+  fileprivate var usedTypes: Set<String> {
+    Set(devices.entries.lazy.flatMap(\.credentials).flatMap(\.instances).map(\.type))
   }
 }

@@ -46,6 +46,8 @@ struct InstanceTable {
     id.rawValue < descriptions.count ? descriptions[Int(id.rawValue)] : nil
   }
 
+  mutating func forgetCards() { cards = [:] }
+
   mutating func routes(ofCard entry: DeviceEntry) -> RouteSet {
     if let routes = cards[ObjectIdentifier(entry)] { return routes }
     let routes = routes(to: entry.credentials, on: entry)

@@ -6,7 +6,7 @@ import RigWire
 final class Tap {
   /// The one command that a worker or an app owes an answer to.
   struct Pending {
-    let host: PeerID
+    var host: PeerID
     let readerSequence: UInt32
     let deadline: Instant
     let channel: Int
@@ -17,7 +17,7 @@ final class Tap {
   /// The router's own name for it, which is never reused.
   let id: TapID
   let origin: PeerTap
-  let device: Device
+  var device: Device
   let interface: PhoneInterface
   let field: UInt32
   let maximumResponseLength: Int
@@ -52,14 +52,18 @@ struct Place: Hashable {
 }
 
 final class GrantInForce {
-  let place: Place
-  let device: Device
+  var device: Device
+  let interface: PhoneInterface
   let epoch: Epoch
   let terms: Grant.Terms
-  let routes: RouteSet
+  var routes: RouteSet
   var isSpent = false
+  /// Those that a tap reached under it. No other can spend it.
+  var workers: Set<PeerID> = []
 
-  init(place: Place, device: Device, epoch: Epoch, terms: Grant.Terms, routes: RouteSet) {
-    (self.place, self.device, self.epoch, self.terms, self.routes) = (place, device, epoch, terms, routes)
+  init(device: Device, interface: PhoneInterface, epoch: Epoch, terms: Grant.Terms, routes: RouteSet) {
+    (self.device, self.interface, self.epoch, self.terms, self.routes) = (device, interface, epoch, terms, routes)
   }
+
+  var place: Place { Place(device: device.number, interface: interface) }
 }

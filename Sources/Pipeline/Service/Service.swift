@@ -13,20 +13,29 @@ package struct Service: Sendable {
   package let config: RigConfig
   package let loop: PollLoop
   package let log: Log
-  private let signals: StopSignals
-  private let lock: FileLock
+  package let signals: StopSignals
+  private let lock: FileLock?
 
   /// Make it on the main thread, before any other thread starts.
-  package init(name: String, directory: RigDirectory, config: RigConfig) throws {
+  ///
+  /// - Parameter replaces: Whether a running process of this name is about to hand over, and so to leave its lock.
+  package init(name: String, directory: RigDirectory, config: RigConfig, replaces: Bool = false) throws {
     (self.name, self.directory, self.config) = (name, directory, config)
     try directory.create()
-    guard let lock = try directory.lock(name) else {
-      let what = name == RigDirectory.Service.supervisor.rawValue ? "a rig" : "a \(name)"
+    lock = try directory.lock(name)
+    guard lock != nil || replaces else {
+      let what = name == RigDirectory.Service.supervisor.rawValue ? "a rig" : "the \(name)"
       throw Failure(
         .invalid, "\(what) is already running in \(directory.path) (process \(directory.pid(of: name) ?? 0))")
     }
-    self.lock = lock
     signals = try StopSignals()
+    if lock == nil {
+      try SystemThread.detach {
+        withExtendedLifetime(try? directory.inheritLock(name)) {
+          while true { SystemThread.sleep(for: .seconds(3600)) }
+        }
+      }
+    }
     loop = try PollLoop()
     log = Log(name)
   }
@@ -37,14 +46,27 @@ package struct Service: Sendable {
   package func makeSwitchboard() -> Switchboard { Switchboard(in: directory, on: loop, log: log) }
 
   /// Holds the lock until the actor stops, and then removes the process's socket.
-  package func run(_ actor: some LoopActor) {
+  package func run(_ actor: some LoopActor) throws {
     loop.run(actor)
     if let service = RigDirectory.Service(rawValue: name) { Files.remove(directory.socket(of: service)) }
     withExtendedLifetime(lock) {}
+    try (actor as? any FallibleActor)?.rethrowEnding()
   }
+}
 
+/// An actor that may stop for a reason that its process should exit with.
+package protocol FallibleActor: LoopActor {
+  /// Throws if it stopped because of a failure.
+  func checkEnding() throws
+}
+
+extension FallibleActor {
+  package nonisolated func rethrowEnding() throws { try assumeIsolated { try $0.checkEnding() } }
+}
+
+extension RigDirectory {
   /// Leaves the config where restarted processes and the command line find it.
-  package func publishConfig() throws {
-    try Files.replace(directory.configSnapshot, with: Array(JSONEncoder().encode(config.source)))
+  package func publish(_ config: RigConfig) throws {
+    try Files.replace(configSnapshot, with: Array(JSONEncoder().encode(config.source)))
   }
 }

@@ -6,6 +6,7 @@ import RigZeroMQ
 
 extension Option {
   package static let config = Option("config", "FILE", help: "The rig's config (default: the built-in one)")
+  package static let replace = Option("replace", help: "Take over from the running worker, with no failed tap")
 }
 
 extension Command {
@@ -13,7 +14,7 @@ extension Command {
   package static func service(
     _ role: String, summary: String, options: [Option] = [],
     name: @escaping @Sendable (Arguments, RigConfig) throws -> String? = { _, _ in nil },
-    start: @escaping @Sendable (Service, Arguments) throws -> some LoopActor
+    start: @escaping @Sendable (Service, Arguments) throws -> any LoopActor
   ) -> Command {
     let supervised = Option("supervised", help: "Use the config that `taprig up` checked")
     return Command(
@@ -22,15 +23,17 @@ extension Command {
       options: [.config] + options + [supervised],
       examples: ["TAPRIG_DIR=/var/lib/taprig taprig-\(role) --config rig.yaml"]
     ) { arguments in
-      let directory = try RigDirectory.current()
+      let directory = try RigDirectory.local()
       let isSupervised = arguments.has(supervised.name)
       let config =
         isSupervised
         ? try directory.runningConfig(catalogue: AppletLibrary.builtIn)
         : try RigConfig(arguments.configSource(), catalogue: AppletLibrary.builtIn)
-      let service = try Service(name: name(arguments, config) ?? role, directory: directory, config: config)
-      if !isSupervised { try service.publishConfig() }
-      service.run(try start(service, arguments))
+      let service = try Service(
+        name: name(arguments, config) ?? role, directory: directory, config: config,
+        replaces: arguments.has(Option.replace.name))
+      if !isSupervised { try directory.publish(config) }
+      try service.run(try start(service, arguments))
       return .success
     }
   }

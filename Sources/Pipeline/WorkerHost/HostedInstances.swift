@@ -13,24 +13,29 @@ struct HostedInstances {
   private let store: any StateStore
   private let sharedDirectory: String
   private var loaded: [InstanceID: Result<Loaded, any Error>] = [:]
-  /// With the `TapOpening.memory` that each was last used under.
-  private var memories: [StateScope: (memory: InstanceMemory, generation: UInt64)] = [:]
+  /// With the instance and the `TapOpening.memory` that each was last used under.
+  private var memories: [StateScope: (memory: InstanceMemory, instance: InstanceID, generation: UInt64)] = [:]
 
   init(applets: [any Applet.Type], store: any StateStore, sharedDirectory: String) {
     (self.applets, self.store, self.sharedDirectory) = (applets, store, sharedDirectory)
   }
 
-  mutating func describe(_ id: InstanceID, as description: InstanceDescription) {
+  /// Returns why the instance cannot be used, if it cannot.
+  mutating func describe(_ id: InstanceID, as description: InstanceDescription) -> String? {
     let instance = description.instance
     loaded[id] = Result { [applets] in
       guard let type = applets.first(where: { $0.typeName == instance.type }) else {
         throw Failure(.invalid, "this worker has no applet named '\(instance.type)'")
       }
       let settings = try Settings(instance.settings, origin: .init(file: nil, directory: instance.directory))
+      let applet = try type.init(settings: settings)
+      // The rig cannot check the keys of an integrator's applet.
+      try settings.refuseUnknownKeys()
       return Loaded(
-        applet: try type.init(settings: settings), description: description,
-        historicalBytes: try [UInt8](hex: description.historicalBytes))
+        applet: applet, description: description, historicalBytes: try [UInt8](hex: description.historicalBytes))
     }
+    if case .failure(let error)? = loaded[id] { return "\(error)" }
+    return nil
   }
 
   /// The next router may have another config, which what was derived from this one would contradict.
@@ -40,15 +45,19 @@ struct HostedInstances {
     memories = memories.filter { $0.key.device != device || $0.key.credential != credential }
   }
 
-  mutating func select(for header: Header, in tap: HostedTap) throws -> Selection {
-    guard let instance = try loaded[InstanceID(rawValue: header.argument)]?.get() else {
-      throw Failure(.invalid, "the router named an instance that it has not described")
-    }
+  /// Nil for an instance that cannot be used.
+  mutating func select(for header: Header, in tap: HostedTap) -> Selection? {
+    let id = InstanceID(rawValue: header.argument)
+    guard case .success(let instance)? = loaded[id] else { return nil }
     let (opening, description) = (tap.opening, instance.description)
     let scope = StateScope(device: opening.device, credential: description.credential, aid: description.instance.aid)
-    let kept = memories[scope] ?? (InstanceMemory(), opening.memory)
+    // What was derived from the settings before a reload does not carry over.
+    let kept =
+      memories[scope].flatMap { $0.instance == id ? $0 : nil } ?? (
+        memory: InstanceMemory(), instance: id, generation: opening.memory
+      )
     if kept.generation != opening.memory { kept.memory.reset() }
-    memories[scope] = (kept.memory, opening.memory)
+    memories[scope] = (kept.memory, id, opening.memory)
     if !tap.scopes.contains(scope) { tap.scopes.append(scope) }
 
     let context = AppletContext(

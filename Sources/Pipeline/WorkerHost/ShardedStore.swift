@@ -4,6 +4,9 @@ import RigSQLite
 import RigWire
 
 /// Stored state: one SQLite file for each shard, opened when it is first needed.
+///
+/// A worker and its replacement overlap for a while. Each holds a lock from a turn's first read to its commit, so a
+/// value that was read is still the stored one when its successor is written.
 package final class ShardedStore: StateStore {
   private static let migrations = [
     """
@@ -16,24 +19,20 @@ package final class ShardedStore: StateStore {
 
   private let directory: String
   private let durability: Database.Durability
-  private var locks: [Shard: FileLock] = [:]
+  private let shards: Set<Shard>
+  private var lock: TurnLock
   private var databases: [Shard: Database] = [:]
   private var uncommitted: [Database] = []
   /// A write failed since the last commit, which may have undone others that were already answered for.
   private var failure: (any Error)?
 
-  /// Waits for each shard's lock, which a worker that is being replaced may still hold.
-  package init(directory: String, shards: [Shard], durability: Database.Durability, onWait: (String) -> Void) throws {
-    (self.directory, self.durability) = (directory, durability)
+  package init(directory: String, shards: [Shard], durability: Database.Durability) throws {
+    (self.directory, self.shards, self.durability) = (directory, Set(shards), durability)
     try Files.makeDirectory(directory)
-    for shard in shards {
-      let path = "\(directory)/\(shard.rawValue).lock"
-      if let owner = FileLock.owner(of: path) {
-        onWait("waiting for shard \(shard.rawValue), which process \(owner) holds")
-      }
-      locks[shard] = try FileLock(path: path, waiting: true)
-      // A file that cannot be used is found now, and not in the middle of somebody's tap.
-      if Files.exists(file(of: shard)) { _ = try database(of: shard) }
+    lock = try TurnLock(path: "\(directory)/\(shards.map(\.rawValue).min() ?? 0).lock")
+    // A file that cannot be used is found now, and not in the middle of somebody's tap.
+    for shard in shards where Files.exists(file(of: shard)) {
+      databases[shard] = try Database(path: file(of: shard), durability: durability, migrations: Self.migrations)
     }
   }
 
@@ -88,6 +87,9 @@ package final class ShardedStore: StateStore {
     }
   }
 
+  /// Call between turns, and never while a command runs.
+  package func endTurn() { lock.release() }
+
   package func rollBack() {
     for database in exchange(&uncommitted, with: []) { database.rollBack() }
     failure = nil
@@ -112,8 +114,9 @@ package final class ShardedStore: StateStore {
   private func file(of shard: Shard) -> String { "\(directory)/\(shard.rawValue).sqlite" }
 
   private func database(of shard: Shard) throws -> Database {
+    try lock.take()
     if let database = databases[shard] { return database }
-    guard locks[shard] != nil else { throw Failure(.refused, "shard \(shard.rawValue) belongs to another worker") }
+    guard shards.contains(shard) else { throw Failure(.refused, "shard \(shard.rawValue) belongs to another worker") }
     let database = try Database(path: file(of: shard), durability: durability, migrations: Self.migrations)
     databases[shard] = database
     return database

@@ -1,41 +1,77 @@
 import AppletKit
 import RigPOSIX
+import RigSQLite
 import RigService
 import RigTransport
 import RigWire
 import RigZeroMQ
 
 /// A worker process.
-package actor Worker: LoopActor {
+package actor Worker: FallibleActor {
   /// More slow jobs than this wait their turn, so that a crowd of them cannot start threads without bound.
   private static let maximumRunningJobs = 4
 
   private let loop: PollLoop
-  private let stop: DescriptorWatch
+  private let stop: StopRequests
   private let switchboard: Switchboard
+  private let store: ShardedStore
   private var machine: WorkerMachine
   private var runningJobs = 0
 
+  /// One of the built-in workers.
   package init(_ service: Service, applets: [any Applet.Type], shards: [Shard]) throws {
-    loop = service.loop
-    stop = service.watchForStop()
-    let store = try ShardedStore(
-      directory: "\(service.directory.state)/shards", shards: shards, durability: service.config.durability,
-      onWait: service.log.callAsFunction)
-    machine = WorkerMachine(applets: applets, store: store, sharedDirectory: service.directory.sharedState)
-    switchboard = service.makeSwitchboard()
-    try switchboard.connect(
-      to: .router, saying: Hello(.worker, name: service.name, types: applets.map { $0.typeName }, shards: shards))
+    try self.init(
+      Hello(.worker, name: service.name, types: applets.map { $0.typeName }, shards: shards), applets: applets,
+      directory: service.directory, state: "\(service.directory.state)/shards", durability: service.config.durability,
+      signals: service.signals, loop: service.loop)
+  }
+
+  private init(
+    _ hello: Hello, applets: [any Applet.Type], directory: RigDirectory, state: String,
+    durability: Database.Durability, signals: StopSignals, loop: PollLoop
+  ) throws {
+    self.loop = loop
+    stop = StopRequests(signals, on: loop)
+    store = try ShardedStore(directory: state, shards: hello.shards ?? Shard.all, durability: durability)
+    try Files.makeDirectory(directory.sharedState)
+    machine = WorkerMachine(applets: applets, store: store, sharedDirectory: directory.sharedState)
+    switchboard = Switchboard(in: directory, on: loop, log: Log(hello.name ?? "worker"))
+    try switchboard.connect(to: .router, saying: hello)
+  }
+
+  /// Hosts an integrator's applets for the rig that the environment names, with no config file, until the worker is
+  /// stopped or replaced. Call it on the main thread, before any other starts. It throws if the rig refuses it.
+  ///
+  /// - Parameter name: Used unless `TAPRIG_WORKER` is set. The default is the first applet's type.
+  package static func serve(_ applets: [any Applet.Type], name: String? = nil) throws {
+    let types = applets.map { $0.typeName }
+    guard let name = CurrentProcess.variable("TAPRIG_WORKER") ?? name ?? types.first, name.isIdentifier else {
+      throw Failure(.invalid, "a worker's name must be \(String.identifierRule)")
+    }
+    let (signals, loop, directory) = (try StopSignals(), try PollLoop(), try RigDirectory.current())
+    let worker = try Worker(
+      Hello(.worker, name: name, types: types), applets: applets, directory: directory,
+      state: CurrentProcess.variable("TAPRIG_STATE") ?? directory.state(ofWorker: name), durability: .power,
+      signals: signals, loop: loop)
+    loop.run(worker)
+    try worker.rethrowEnding()
+  }
+
+  package func checkEnding() throws {
+    if case .finished(let refusal?) = machine.phase { throw Failure(.refused, refusal) }
   }
 
   package nonisolated var unownedExecutor: UnownedSerialExecutor { loop.asUnownedSerialExecutor() }
 
   package func turn(now: Instant) -> Instant? {
-    guard !stop.takeReadiness() else { return nil }
     switchboard.receive(into: &machine, now: now)
+    if stop.take() { machine.stop() }
     while runningJobs < Self.maximumRunningJobs, !machine.jobs.isEmpty { start(machine.jobs.removeFirst()) }
     machine.commit()
-    return switchboard.flush(&machine, now: now)
+    store.endTurn()
+    let next = switchboard.flush(&machine, now: now)
+    if case .finished = machine.phase { return nil }
+    return next
   }
 
   private func start(_ job: WorkerMachine.Job) {

@@ -16,6 +16,13 @@ package struct WorkerMachine: Node {
     let selection: Selection
   }
 
+  package enum Phase: Equatable {
+    case joining, serving, draining
+    /// The process should exit; with a reason, as a failure.
+    case finished(refusal: String?)
+  }
+
+  package private(set) var phase = Phase.joining
   package var outbox = Outbox()
   package var jobs: [Job] = []
 
@@ -39,12 +46,27 @@ package struct WorkerMachine: Node {
     case .open: taps[header.tap] = TapOpening(record.payload).map { HostedTap($0, flags: header.flags) }
     case .deselect: if let selection = taps[header.tap]?.removeSelection(for: header) { deselect(selection) }
     case .close: if let tap = taps.removeValue(forKey: header.tap) { close(tap) }
-    case .notice: if let order = record.decode(WorkerOrder.self) { obey(order) }
+    case .describe: describe(record)
+    case .erase: erase(record)
+    case .drain: if phase == .serving { phase = .draining }
+    case .retire: phase = .finished(refusal: nil)
     default: break
     }
   }
 
+  package mutating func linked(to peer: PeerID, now: Instant) { if phase == .joining { phase = .serving } }
+
+  package mutating func refused(by peer: PeerID, reason: String) { phase = .finished(refusal: reason) }
+
+  /// The first request to stop lets open taps finish, and the second does not.
+  package mutating func stop() {
+    phase = phase == .serving ? .draining : .finished(refusal: nil)
+    outbox.send(Header(.drain), to: .router)
+  }
+
   package mutating func lost(_ peer: PeerID, now: Instant) {
+    if phase == .serving { phase = .joining }
+    if phase == .draining { phase = .finished(refusal: nil) }
     for tap in exchange(&taps, with: [:]).values { close(tap) }
     paused = [:]
     instances.forgetDescriptions()
@@ -64,7 +86,9 @@ package struct WorkerMachine: Node {
     do { try store.commit() } catch {
       outbox.note("state could not be stored, so \(answered.count) answers were withheld: \(error)")
       store.rollBack()
-      outbox.drain { _, _ in }
+      var harmless: [Record] = []
+      outbox.drain { harmless += FrameReader($1).filter { [.pong, .drain, .complaint].contains($0.header.kind) } }
+      for record in harmless { outbox.send(record, to: .router) }
       for tap in answered { outbox.send(Header(closing: tap, .workerLost), to: .router) }
     }
   }
@@ -72,9 +96,7 @@ package struct WorkerMachine: Node {
   private mutating func run(_ record: Record) {
     let header = record.header
     guard let tap = taps[header.tap] else { return }
-    let selection: Selection
-    do { selection = try tap.selection(for: header) ?? instances.select(for: header, in: tap) } catch {
-      outbox.note("\(tap.opening.device): \(error)")
+    guard let selection = tap.selection(for: header) ?? instances.select(for: header, in: tap) else {
       return answer(header, StatusWord.noDiagnosis.bytes, Effects())
     }
     selection.context.mayPay = !header.flags.contains(.spent)
@@ -129,16 +151,21 @@ package struct WorkerMachine: Node {
     instances.release(tap)
   }
 
-  private mutating func obey(_ order: WorkerOrder) {
-    switch order {
-    case .describe(let id, let description): instances.describe(id, as: description)
-    case .erase(let device, let credential):
-      do {
-        try store.erase(credential: credential, on: device)
-        instances.forgetMemory(of: credential, on: device)
-        outbox.notify(.router, of: WorkerReport.erased(device: device, credential: credential))
-      } catch { outbox.note("\(device): \(error)") }
-    }
+  private mutating func describe(_ record: Record) {
+    let id = InstanceID(rawValue: record.header.argument)
+    guard let description = record.decode(InstanceDescription.self),
+      let complaint = instances.describe(id, as: description)
+    else { return }
+    outbox.send(Record(Header(.complaint, argument: id.rawValue), text: complaint), to: .router)
+  }
+
+  private mutating func erase(_ record: Record) {
+    guard let erasure = record.decode(Erasure.self) else { return }
+    do {
+      try store.erase(credential: erasure.credential, on: erasure.device)
+      instances.forgetMemory(of: erasure.credential, on: erasure.device)
+      outbox.send(Header(.erased, sequence: record.header.sequence), to: .router)
+    } catch { outbox.note("\(erasure.device): \(error)") }
   }
 
   private mutating func noteCrash(_ error: any Error, in selection: Selection) {

@@ -13,11 +13,18 @@ package protocol AppletCatalogue {
   func describe(_ type: String, settings: Settings, aid: AID?) throws -> AppletDescription
 }
 
-package struct AppletDescription {
+package struct AppletDescription: Codable, Sendable {
+  /// An entry in the directory applet of that type.
+  package struct Listing: Codable, Sendable {
+    package let directory: String
+    package let entry: [UInt8]
+
+    package init(directory: String, entry: [UInt8]) { (self.directory, self.entry) = (directory, entry) }
+  }
+
   package var instance: InstanceSpec
   package var deadline: Duration?
-  /// Its entries in directories, each with the directory applet's type.
-  package var listings: [(directory: String, entry: [UInt8])] = []
+  package var listings: [Listing] = []
 
   package init(instance: InstanceSpec) { self.instance = instance }
 }

@@ -96,7 +96,8 @@ private struct Entry {
     let typeSetting = try settings.required("type")
     let written = try typeSetting.text()
     guard let type = typeNames.first(where: { Settings.canonical($0) == Settings.canonical(written) }) else {
-      throw typeSetting.error("cannot be '\(written)'; \(written.hint(among: typeNames))")
+      let advice = written.closest(among: typeNames) == nil ? ", or list your own type under `workers`" : ""
+      throw typeSetting.error("cannot be '\(written.prefix(80))'; \(written.hint(among: typeNames))\(advice)")
     }
     self.type = type
     line = typeSetting.node.line

@@ -64,6 +64,11 @@ package struct Device: Sendable {
     return first.dropLast(3) + serial.bigEndianBytes.suffix(3)
   }
 
+  /// Whether a reader would find no difference, so that a tap may carry on across a reload.
+  package func answersLike(_ other: Device) -> Bool {
+    identity == other.identity && isPhone == other.isPhone && entry.credentials == other.entry.credentials
+  }
+
   package var identity: CardIdentity { CardIdentity(uid: uid, historicalBytes: entry.historicalBytes, atr: entry.atr) }
 }
 

@@ -47,9 +47,7 @@ extension Setting {
   /// A name that is safe on a command line, in a file name and in a log.
   func identifier() throws(SettingsError) -> String {
     let name = try text()
-    guard (1...64).contains(name.utf8.count), !name.hasPrefix("-"),
-      name.allSatisfy({ $0.isLetter || $0.isNumber || "-_.".contains($0) })
-    else { throw error("must be up to 64 letters, digits, dots, dashes and underscores, not '\(name.prefix(80))'") }
+    guard name.isIdentifier else { throw error("must be \(String.identifierRule), not '\(name.prefix(80))'") }
     return name
   }
 }

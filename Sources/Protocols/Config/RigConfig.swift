@@ -11,6 +11,8 @@ package struct ConfigSource: Codable, Sendable {
   package let contents: Data
   /// From the command line.
   package var extraAntennas: [AntennaConfig] = []
+  /// What the applets said when the text was first checked.
+  var checked: [AppletDescription] = []
 
   package init(file: String, directory: String, contents: [UInt8]) {
     (self.file, self.directory, self.contents) = (file, directory, Data(contents))
@@ -28,12 +30,18 @@ package struct RigConfig: Sendable {
 
   package static let currentVersion = 1
 
-  package let source: ConfigSource
+  package private(set) var source: ConfigSource
   package private(set) var antennas: [AntennaConfig] = []
   package let devices: DeviceTable
   package let registry: Registry
   package let clock: Clock
+  /// How many processes share the built-in applets.
   package let workerCount: Int
+  package let builtInTypes: [String]
+  package let workers: [WorkerConfig]
+  package let simulatorPorts: [SimulatorPort]
+  /// Where other machines connect. Nil keeps the rig off the network.
+  package let listen: NetworkAddress?
   package let durability: Database.Durability
   /// For commands whose applet sets no other.
   package let deadline: Duration
@@ -49,9 +57,21 @@ package struct RigConfig: Sendable {
     workerCount = try settings["worker_processes"]?.integer(in: 1...Shard.count) ?? 1
     durability = try settings["durability"]?.choice() ?? .power
     deadline = try settings["deadline"]?.deadline() ?? .seconds(5)
+    listen = try settings["listen"].map { setting in
+      guard let address = NetworkAddress(try setting.text()) else {
+        throw setting.error("must be \(NetworkAddress.form)")
+      }
+      return address
+    }
+    builtInTypes = catalogue.typeNames
+    workers = try WorkerConfig.read(settings["workers"]?.list() ?? [], builtInTypes: builtInTypes)
+    let catalogue = RigCatalogue(builtIn: catalogue, workers: workers, recorded: source.checked)
     let reader = CredentialReader(catalogue: catalogue, defaultDeadline: deadline)
     devices = try DeviceTable(settings.required("devices").list(), reader: reader)
     registry = try Registry(settings["registry"]?.list() ?? [], reader: reader)
+    simulatorPorts = catalogue.simulatorPorts.sorted()
+    self.source.checked = catalogue.answers
+    try devices.refuseSharedSimulators(in: source.file)
 
     for item in settings["antennas"]?.list() ?? [] {
       let entry = try item.settings()
@@ -68,6 +88,13 @@ package struct RigConfig: Sendable {
     try settings.refuseUnknownKeys()
   }
 
+  /// The name of the worker that this config gives a type to, for the devices of one shard.
+  package func worker(hosting type: String, in shard: Shard) -> String? {
+    if builtInTypes.contains(type) { return "worker-\(shard.rawValue % workerCount + 1)" }
+    return workers.first { $0.types.contains { $0.name == type } }?.name ?? SimulatorPort(name: type)?.name
+  }
+
+  /// The built-in workers.
   package var workerNames: [String] { (1...workerCount).map { "worker-\($0)" } }
 
   /// The shards of a built-in worker, which are numbered from 1.

@@ -5,8 +5,13 @@
     case welcome, refusal, rejoin, ping, pong
     case request = 16
     case reply, failure, notice
+    /// From `taprig` to a process: the running config changed, or a key was revoked. Each is answered like a request.
+    case reload, recheckKeys
+    /// Asks the frontend for the rig's devices, for tools on another machine.
+    case outline
     case open = 32
     case waiting, opened, close, command, response, select, deselect, notification
+    case describe, erase, erased, drain, retire, complaint
   }
 
   @usableFromInline package struct Flags: OptionSet, Sendable {

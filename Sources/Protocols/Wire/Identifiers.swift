@@ -52,6 +52,10 @@
   @inlinable package static var supervisor: PeerID { PeerID(4) }
   /// Connections that others made to this process are numbered from here.
   package static let firstAccepted = PeerID(16)
+  /// And those from other machines from here.
+  package static let firstRemote = PeerID(1 << 48)
+
+  package var isRemote: Bool { rawValue >= Self.firstRemote.rawValue }
 }
 
 /// A tap, told apart from those of other connections.
@@ -82,6 +86,14 @@ package struct Shard: Hashable, Sendable, Codable, RawRepresentable {
 }
 
 extension String {
+  package static let identifierRule = "up to 64 letters, digits, dots, dashes and underscores"
+
+  /// Whether it is safe on a command line, as a file's name and in a log.
+  package var isIdentifier: Bool {
+    (1...64).contains(utf8.count) && first != "-" && first != "."
+      && allSatisfy { $0.isLetter || $0.isNumber || "-_.".contains($0) }
+  }
+
   /// 32-bit FNV-1a, which is the same in every process and release.
   package var stableHash: UInt32 { utf8.reduce(0x811C_9DC5) { ($0 ^ UInt32($1)) &* 0x0100_0193 } }
 }

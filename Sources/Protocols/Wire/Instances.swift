@@ -26,7 +26,7 @@ package struct CredentialSpec: Hashable, Codable, Sendable {
 }
 
 /// All that a worker needs to run an instance. The router sends it once on each connection, before its first use.
-package struct InstanceDescription: Hashable, Codable, Sendable {
+package struct InstanceDescription: Hashable, Sendable {
   package let instance: InstanceSpec
   package let credential: String
   package let isPhone: Bool
@@ -39,15 +39,48 @@ package struct InstanceDescription: Hashable, Codable, Sendable {
   }
 }
 
-/// Notices from the router to a worker.
-package enum WorkerOrder: Codable, Sendable {
-  case describe(id: InstanceID, description: InstanceDescription)
-  case erase(device: String, credential: String)
+/// The payload of `describe`, which leaves out what only the router needs.
+extension InstanceDescription: Codable {
+  private enum Key: String, CodingKey {
+    case type, aid, credential, phone, raw, settings, directory
+    case historicalBytes = "historical_bytes"
+    case deadline = "deadline_ms"
+  }
+
+  package init(from decoder: any Decoder) throws {
+    let keys = try decoder.container(keyedBy: Key.self)
+    var instance = try InstanceSpec(
+      type: keys.decode(String.self, forKey: .type), aid: keys.decode(AID.self, forKey: .aid))
+    instance.isRaw = try keys.decode(Bool.self, forKey: .raw)
+    instance.deadlineMilliseconds = try keys.decode(Int.self, forKey: .deadline)
+    instance.settings = try keys.decode(YAMLNode.self, forKey: .settings)
+    instance.directory = try keys.decode(String.self, forKey: .directory)
+    try self.init(
+      instance, credential: keys.decode(String.self, forKey: .credential),
+      isPhone: keys.decode(Bool.self, forKey: .phone),
+      historicalBytes: [UInt8](hex: keys.decode(String.self, forKey: .historicalBytes)))
+  }
+
+  package func encode(to encoder: any Encoder) throws {
+    var keys = encoder.container(keyedBy: Key.self)
+    try keys.encode(instance.type, forKey: .type)
+    try keys.encode(instance.aid, forKey: .aid)
+    try keys.encode(instance.isRaw, forKey: .raw)
+    try keys.encode(instance.deadlineMilliseconds, forKey: .deadline)
+    try keys.encode(instance.settings, forKey: .settings)
+    try keys.encode(instance.directory, forKey: .directory)
+    try keys.encode(credential, forKey: .credential)
+    try keys.encode(isPhone, forKey: .phone)
+    try keys.encode(historicalBytes, forKey: .historicalBytes)
+  }
 }
 
-/// Notices from a worker to the router.
-package enum WorkerReport: Codable, Sendable {
-  case erased(device: String, credential: String)
+/// The payload of `erase`.
+package struct Erasure: Hashable, Codable, Sendable {
+  package let device: String
+  package let credential: String
+
+  package init(device: String, credential: String) { (self.device, self.credential) = (device, credential) }
 }
 
 /// The payload of the `open` that the router sends to a worker.

@@ -18,6 +18,9 @@ package protocol Node {
   /// A peer of either kind has gone. What was on its way there may be lost.
   mutating func lost(_ peer: PeerID, now: Instant)
 
+  /// A peer that connected to this process has answered no ping, and sent nothing else, for this long.
+  mutating func notHeard(from peer: PeerID, for silence: Duration, now: Instant)
+
   /// Does what has fallen due, and returns when the next thing will.
   mutating func advance(to now: Instant) -> Instant
 }
@@ -26,12 +29,13 @@ extension Node {
   package mutating func admit(_ peer: PeerID, _ hello: Hello, now: Instant) throws(Failure) { throw .unwelcome(hello) }
   package mutating func linked(to peer: PeerID, now: Instant) {}
   package mutating func refused(by peer: PeerID, reason: String) { outbox.note("refused: \(reason)") }
+  package mutating func notHeard(from peer: PeerID, for silence: Duration, now: Instant) {}
   package mutating func advance(to now: Instant) -> Instant { .never }
 }
 
 /// The first record on every connection.
 package struct Hello: Codable, Sendable {
-  package enum Role: String, Codable, Sendable { case frontend, arbiter, worker, reader, app, `operator` }
+  package enum Role: String, CaseIterable, Codable, Sendable { case frontend, arbiter, worker, reader, app, `operator` }
 
   package static let currentVersion = 1
 

@@ -1,3 +1,5 @@
+import RigISO7816
+
 /// What an operator may ask of each process. The reply is `Done` unless a case names another.
 package enum FrontendRequest: Codable, Sendable {
   /// Answered with `FrontendStatus`.
@@ -15,6 +17,10 @@ package enum RouterRequest: Codable, Sendable {
 package enum SupervisorRequest: Codable, Sendable {
   /// Answered with `SupervisorStatus`.
   case status
+  /// Starts a worker afresh, and answers once the old process has handed over and gone.
+  case replace(worker: String)
+  /// Answers once every worker has joined and no hand-over is under way.
+  case settle
 }
 
 package struct AntennaStatus: Codable, Equatable, Sendable {
@@ -54,18 +60,42 @@ package struct RouterCounters: Codable, Equatable, Sendable {
   package init() {}
 }
 
+/// An instance whose worker has not joined.
+package struct WaitingInstance: Codable, Equatable, Sendable {
+  /// A device or a group.
+  package let device: String
+  package let type: String
+  package let aid: AID
+  package let worker: String
+
+  package init(device: String, type: String, aid: AID, worker: String) {
+    (self.device, self.type, self.aid, self.worker) = (device, type, aid, worker)
+  }
+}
+
 package struct RouterStatus: Codable, Sendable {
+  package static let maximumWaiting = 1000
+
   /// The names of the workers that are connected.
   package let workers: [String]
+  /// Those that are finishing their taps before they leave.
+  package let draining: [String]
+  package let waiting: [WaitingInstance]
   package let counters: RouterCounters
 
-  package init(workers: [String], counters: RouterCounters) { (self.workers, self.counters) = (workers, counters) }
+  package init(workers: [String], draining: [String] = [], waiting: [WaitingInstance] = [], counters: RouterCounters) {
+    (self.workers, self.draining, self.waiting, self.counters) = (workers, draining, waiting, counters)
+  }
 }
 
 package struct SupervisorStatus: Codable, Sendable {
   /// How often each process was started again, by name.
   package let restarts: [String: Int]
+  /// The processes that are running, by name.
+  package let pids: [String: Int32]
   package let isReady: Bool
 
-  package init(isReady: Bool, restarts: [String: Int]) { (self.isReady, self.restarts) = (isReady, restarts) }
+  package init(isReady: Bool, restarts: [String: Int], pids: [String: Int32]) {
+    (self.isReady, self.restarts, self.pids) = (isReady, restarts, pids)
+  }
 }

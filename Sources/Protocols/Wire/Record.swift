@@ -6,6 +6,8 @@ import RigISO7816
 @usableFromInline package struct Record: Equatable, Sendable {
   /// Anything longer drops the connection.
   package static let maximumFrameLength = 16 << 20
+  /// The longest hello or operator's request.
+  package static let maximumControlLength = 64 << 10
 
   @usableFromInline package let header: Header
   @usableFromInline package let payload: ArraySlice<UInt8>
@@ -19,7 +21,9 @@ import RigISO7816
   /// A control message, which is JSON.
   package init(_ kind: Header.Kind, sequence: UInt32 = 0, _ message: some Encodable) {
     // Only a float or a hand-written encoder could fail, and an empty payload is refused by the receiver.
-    self.init(Header(kind, sequence: sequence), ArraySlice((try? JSONEncoder().encode(message)) ?? Data()))
+    let encoder = JSONEncoder()
+    encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
+    self.init(Header(kind, sequence: sequence), ArraySlice((try? encoder.encode(message)) ?? Data()))
   }
 
   package var text: String { String(decoding: payload, as: UTF8.self) }

@@ -13,7 +13,7 @@ private struct Context: @unchecked Sendable {
 
 /// A ZeroMQ socket in a poll loop. No call blocks. It belongs to the loop's thread.
 package final class Socket: PollSource {
-  package enum Kind { case router, dealer, pair }
+  package enum Kind { case router, dealer, pair, reply }
   package enum Delivery { case queued, peerIsFull, peerIsGone }
 
   /// Frames that may wait for one peer. Work in flight is bounded elsewhere, so this is only a backstop.
@@ -29,7 +29,13 @@ package final class Socket: PollSource {
   private var wasUsedSinceDrained = false
 
   package init(_ kind: Kind, maximumFrameLength: Int, on loop: PollLoop) throws(SystemError) {
-    let type = kind == .router ? ZMQ_ROUTER : kind == .dealer ? ZMQ_DEALER : ZMQ_PAIR
+    let type =
+      switch kind {
+      case .router: ZMQ_ROUTER
+      case .dealer: ZMQ_DEALER
+      case .pair: ZMQ_PAIR
+      case .reply: ZMQ_REP
+      }
     guard let handle = zmq_socket(Context.shared.pointer, type) else { throw SystemError("create a socket") }
     self.handle = handle
     zmq_msg_init(message)
@@ -50,6 +56,20 @@ package final class Socket: PollSource {
     zmq_msg_close(message)
     message.deallocate()
     zmq_close(handle)
+  }
+
+  /// Admits only those clients that a `Gatekeeper` lets in, which must be made first.
+  package func secure(asServerWith keys: CurveKeyPair, isIPv6: Bool) throws(SystemError) {
+    set(ZMQ_CURVE_SERVER, to: Int32(1))
+    try setKey(ZMQ_CURVE_SECRETKEY, to: keys.secretKey)
+    prepareForNetwork(isIPv6: isIPv6)
+  }
+
+  package func secure(asClientWith keys: CurveKeyPair, serverKey: String, isIPv6: Bool) throws(SystemError) {
+    try setKey(ZMQ_CURVE_SERVERKEY, to: serverKey)
+    try setKey(ZMQ_CURVE_PUBLICKEY, to: keys.publicKey)
+    try setKey(ZMQ_CURVE_SECRETKEY, to: keys.secretKey)
+    prepareForNetwork(isIPv6: isIPv6)
   }
 
   package func bind(_ endpoint: String) throws(SystemError) {
@@ -78,6 +98,14 @@ package final class Socket: PollSource {
   /// The connection that the frame came by, as a `SocketMonitor` names it.
   package var frameConnection: Int32 { zmq_msg_get(message, ZMQ_SRCFD) }
 
+  /// The public key that the frame's sender was admitted with.
+  package var frameKey: String? { zmq_msg_gets(message, "User-Id").map { String(cString: $0) } }
+
+  func send(parts: [[UInt8]]) {
+    wasUsedSinceDrained = true
+    for (index, part) in parts.enumerated() { _ = transmit(part, flags: index < parts.count - 1 ? ZMQ_SNDMORE : 0) }
+  }
+
   /// A router socket takes the peer's routing id first.
   package func send(_ frame: [UInt8], to routingID: [UInt8]? = nil) -> Delivery {
     wasUsedSinceDrained = true
@@ -103,6 +131,22 @@ package final class Socket: PollSource {
       guard errno == EINTR else { return false }
     }
     return true
+  }
+
+  /// A machine that loses power closes no connection, so the kernel must find that out.
+  private func prepareForNetwork(isIPv6: Bool) {
+    set(ZMQ_IPV6, to: Int32(isIPv6 ? 1 : 0))
+    set(ZMQ_TCP_KEEPALIVE, to: Int32(1))
+    set(ZMQ_TCP_KEEPALIVE_IDLE, to: Int32(5))
+    set(ZMQ_TCP_KEEPALIVE_INTVL, to: Int32(2))
+    set(ZMQ_TCP_MAXRT, to: Int32(15_000))
+    set(ZMQ_HANDSHAKE_IVL, to: Int32(5000))
+  }
+
+  private func setKey(_ option: Int32, to key: String) throws(SystemError) {
+    guard CurveKeyPair.isKey(key), zmq_setsockopt(handle, option, key, CurveKeyPair.textLength + 1) == 0 else {
+      throw SystemError("use a CURVE key", code: EINVAL)
+    }
   }
 
   private func set(_ option: Int32, to value: some FixedWidthInteger) {

@@ -7,6 +7,10 @@ package final class SocketMonitor {
   package enum Event {
     case connected
     case disconnected(connection: Int32)
+    /// The server does not admit the client's key.
+    case keyRefused
+    /// The two ends disagree on CURVE, or on the server's key.
+    case handshakeFailed
   }
 
   private static let count = Atomic(0)
@@ -18,10 +22,10 @@ package final class SocketMonitor {
   /// Make it before the socket binds or connects.
   package init(_ socket: Socket, on loop: PollLoop) throws(SystemError) {
     let endpoint = "inproc://monitor-\(Self.count.add(1, ordering: .relaxed).newValue)"
-    guard zmq_socket_monitor(socket.handle, endpoint, ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED) == 0
-    else {
-      throw SystemError("monitor a socket")
-    }
+    let kinds =
+      ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH
+      | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL
+    guard zmq_socket_monitor(socket.handle, endpoint, kinds) == 0 else { throw SystemError("monitor a socket") }
     self.socket = socket
     events = try Socket(.pair, maximumFrameLength: 4096, on: loop)
     var unbounded: Int32 = 0
@@ -38,8 +42,12 @@ package final class SocketMonitor {
     while events.hasMoreFrames, events.receive() {}
     guard frame.count == 6 else { return nil }
     return frame.withUnsafeBytes {
-      Int32($0.loadUnaligned(as: UInt16.self)) == ZMQ_EVENT_DISCONNECTED
-        ? .disconnected(connection: $0.loadUnaligned(fromByteOffset: 2, as: Int32.self)) : .connected
+      switch Int32($0.loadUnaligned(as: UInt16.self)) {
+      case ZMQ_EVENT_HANDSHAKE_SUCCEEDED: .connected
+      case ZMQ_EVENT_HANDSHAKE_FAILED_AUTH: .keyRefused
+      case ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL: .handshakeFailed
+      default: .disconnected(connection: $0.loadUnaligned(fromByteOffset: 2, as: Int32.self))
+      }
     }
   }
 

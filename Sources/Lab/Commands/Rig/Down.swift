@@ -4,7 +4,7 @@ import RigTransport
 extension Command {
   static let down = Command("down", summary: "Stop the rig, leaving no process or socket.", examples: ["taprig down"]) {
     _ in
-    let directory = try RigDirectory.current()
+    let directory = try RigDirectory.local()
     guard !directory.processes.isEmpty else { throw directory.notRunning }
     // The supervisor goes first, or it would start the others again.
     if let pid = directory.pid(of: RigDirectory.Service.supervisor.rawValue) {

@@ -28,7 +28,7 @@ extension Command {
       "taprig up --nfc soft --pcsc 35963",
     ]
   ) { arguments in
-    let directory = try RigDirectory.current()
+    let directory = try RigDirectory.local()
     var source = try arguments.configSource()
     if let port = try arguments.integer("pcsc", in: 1...65_535) {
       source.extraAntennas.append(
@@ -57,7 +57,7 @@ private struct Launch {
     Files.remove(directory.run)
     try directory.create()
     defer { Files.remove(directory.run) }
-    try service.publishConfig()
+    try directory.publish(config)
     try checkNamedDevice(on: service.loop)
 
     let pairs = try config.antennas.filter(\.isSoftware).map { antenna in
@@ -68,8 +68,7 @@ private struct Launch {
     defer { for pair in pairs { pair.stop() } }
 
     let supervisor = try Supervisor(service, echoesLog: !isQuiet) { announce(stoppedBy: "Ctrl-C") }
-    service.run(supervisor)
-    if let failure = supervisor.assumeIsolated({ $0.failure }) { throw CommandError.usage(failure) }
+    try service.run(supervisor)
   }
 
   /// Runs `supervise` in a process of its own, and waits for it to be ready or to fail.

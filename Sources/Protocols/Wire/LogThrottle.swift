@@ -1,0 +1,19 @@
+import RigPOSIX
+
+/// Bounds the log lines that a peer can cause.
+package struct LogThrottle {
+  private static let linesInWindow = 50
+  private static let window = Duration.seconds(10)
+
+  private var windowEnd = Instant.zero
+  private var count = 0
+
+  package init() {}
+
+  package mutating func note(_ line: @autoclosure () -> String, in outbox: inout Outbox, now: Instant) {
+    if now >= windowEnd { (windowEnd, count) = (now + Self.window, 0) }
+    count += 1
+    if count <= Self.linesInWindow { outbox.note(line()) }
+    if count == Self.linesInWindow { outbox.note("more lines like these are left out for a few seconds") }
+  }
+}
