@@ -1,0 +1,89 @@
+# On Debian 12 with Swift, git and make, each target installs whatever else it needs.
+
+VENV := .build/venv
+PYTHON := $(VENV)/bin/python
+REPORTS := .build/reports
+# Most end-to-end tests wait on pcscd or on another process, so there are more workers than two cores would suggest.
+TEST_WORKERS ?= 3
+
+SWIFT_SOURCES := Package.swift Sources Tests
+FIND := find . -name '.?*' ! -name .ci -prune -o -type f
+SHELL_SOURCES = $(shell $(FIND) -exec grep -lIzE '^.!(/usr/bin/env |/bin/)(ba)?sh\b' {} +)
+PYTHON_PACKAGES = $(wildcard Sources/Python/taprig Benchmarks/bench)
+# Checked one by one, because programs in different folders may share a name.
+PYTHON_PROGRAMS = $(shell $(FIND) -path './Sources/*' ! -path './Sources/Python/*' -name '*.py' ! -name 'test_*' \
+	! -name conftest.py -print)
+
+.PHONY: build demo test lint bench soak format clean help debug test-swift test-python lint-swift lint-python \
+	lint-types lint-shell build-packages test-packages bench-packages
+.NOTPARALLEL:
+
+build: build-packages ## Build every executable into .build/release/
+	swift build --configuration release
+
+demo: build ## Watch an emulated phone pay a terminal
+	@Scripts/demo .build/release
+
+test: ## Run the linters and every test, and go on after a failure
+	@rm -rf $(REPORTS)
+	@$(MAKE) --no-print-directory --keep-going lint test-swift test-python
+
+lint: lint-swift lint-python lint-types lint-shell ## Run the linters and the type checker
+
+bench: build bench-packages $(VENV)/installed ## Measure every speed target; BENCH="--quick echo" chooses
+	PYTHONPATH=Benchmarks $(PYTHON) -m bench $(BENCH)
+
+soak: build bench-packages $(VENV)/installed ## Run a mixed load for 30 minutes, and watch memory and descriptors
+	PYTHONPATH=Benchmarks $(PYTHON) -m bench soak $(BENCH)
+
+format: $(VENV)/installed ## Format the Swift and Python sources in place
+	swift format --in-place --parallel --recursive $(SWIFT_SOURCES)
+	$(VENV)/bin/ruff format
+
+clean: ## Remove all that was built
+	rm -rf .build
+
+help: ## List these targets
+	@sed -nE 's/^([a-z-]+):.*## /\1\t/p' Makefile | expand -t 14
+
+# One debug build serves both suites.
+debug: test-packages
+	swift build --build-tests
+
+test-swift: debug ## Run the Swift tests
+	@mkdir -p $(REPORTS)
+	swift test --skip-build --disable-xctest --xunit-output $(REPORTS)/swift.xml
+
+test-python: debug $(VENV)/installed ## Run the pytest tests; PYTEST="-k pcsc" chooses
+	$(PYTHON) -m pytest --numprocesses $(TEST_WORKERS) --dist worksteal --timeout 900 --durations 10 \
+		--junitxml $(REPORTS)/pytest.xml $(wildcard Tests/EndToEnd Tests/Python) $(PYTEST)
+
+lint-swift:
+	swift format lint --strict --parallel --recursive $(SWIFT_SOURCES)
+
+lint-python: $(VENV)/installed
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+
+lint-types: $(VENV)/installed
+	for source in $(PYTHON_PACKAGES) $(PYTHON_PROGRAMS); do \
+		MYPYPATH=Sources/Python $(VENV)/bin/mypy --strict $$source || exit; \
+	done
+
+lint-shell: test-packages
+	shellcheck $(SHELL_SOURCES)
+
+build-packages:
+	@Scripts/install-packages build
+
+test-packages:
+	@Scripts/install-packages build test
+
+bench-packages:
+	@Scripts/install-packages build test bench
+
+# Debian's own Python, because pyscard is compiled against python3-dev.
+$(VENV)/installed: Scripts/requirements.txt | test-packages
+	/usr/bin/python3 -m venv --clear $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement Scripts/requirements.txt
+	@touch $@
