@@ -58,11 +58,13 @@ let applets: [Target] = [
   module("RigSecurityDomainApplet", at: "Applets/SecurityDomain", uses: ["AppletKit"]),
   module("RigManagementApplet", at: "Applets/Management", uses: ["AppletKit"]),
   module("RigScriptApplet", at: "Applets/Script", uses: ["AppletKit"]),
+  module("RigProbeApplet", at: "Applets/Probe", uses: ["AppletKit"]),
   module("RigEchoApplet", at: "Applets/Echo", uses: ["AppletKit"]),
   .target(
     name: "RigBuiltinApplets",
     dependencies: [
-      "RigConfig", "RigEchoApplet", "RigNDEFApplet", "RigEMVApplet", "RigFIDOApplet", "RigOATHApplet", "RigPIVApplet",
+      "RigConfig", "RigEchoApplet", "RigProbeApplet", "RigNDEFApplet", "RigEMVApplet", "RigFIDOApplet", "RigOATHApplet",
+      "RigPIVApplet",
       "RigSecurityDomainApplet", "RigManagementApplet", "RigScriptApplet",
     ], path: "Sources/Applets/Builtin", resources: [.embedInCode("rig.yaml")], swiftSettings: strict),
 ]
@@ -82,7 +84,21 @@ let pipeline: [Target] = [
 ]
 
 let client: [Target] = [
-  module("RigClient", at: "Client/RigClient", uses: ["RigAntenna", "RigTransport"])
+  module("RigClient", at: "Client/RigClient", uses: ["RigAntenna", "RigTransport"]),
+  module("RigAppLink", at: "Client/AppLink", uses: ["RigTransport"]),
+  module("TapRigUI", at: "Client/UI", uses: ["RigAppLink"]),
+  module("SecureElementCredential", at: "Client/SecureElementCredential", uses: ["RigCrypto", "TapRigUI"]),
+  module("CoreNFC", at: "Client/CoreNFC", uses: ["RigClient", "RigNDEF", "RigPCSC", "TapRigUI"]),
+  module("PassKit", at: "Client/PassKit", uses: ["RigClient", "TapRigUI"]),
+  // It names the executables so that a user's `swift test` builds them.
+  module(
+    "TapRigTesting", at: "Client/Testing",
+    uses: ["RigAppLink", "RigClient", "taprig", "taprig-frontend", "taprig-router", "taprig-worker", "taprig-arbiter"]),
+]
+
+let examples: [Target] = [
+  .executableTarget(
+    name: "taprig-echo-app", dependencies: ["CoreNFC"], path: "Sources/Examples/EchoApp/Sources", swiftSettings: strict)
 ]
 
 let lab: [Target] = [
@@ -91,11 +107,13 @@ let lab: [Target] = [
   module("RigIssuer", at: "Lab/Issuer", uses: ["RigEMV", "RigHTTP", "RigSQLite"]),
   module("RigTerminal", at: "Lab/Terminal", uses: ["RigAntenna", "RigEMV"]),
   module("RigLoad", at: "Lab/Load", uses: ["RigClient", "RigHTTP", "RigMessagePack", "RigNDEF"]),
+  module("RigTokenService", at: "Lab/TokenService", uses: ["RigIssuer", "RigWire"]),
   module("RigConformance", at: "Lab/Conformance", uses: ["RigClient"]),
   module(
     "RigCommands", at: "Lab/Commands",
     uses: [
-      "RigClient", "RigConformance", "RigFrontend", "RigIssuer", "RigLoad", "RigReaders", "RigSoftPN532",
+      "RigClient", "RigConformance", "RigTokenService", "RigFrontend", "RigIssuer", "RigLoad", "RigReaders",
+      "RigSoftPN532",
       "RigSupervisor", "RigTerminal",
     ]),
 ]
@@ -114,6 +132,11 @@ let testSuites: [Target] = [
   tests("Pipeline", of: ["RigArbiter", "RigFrontend", "RigRouter", "RigSupervisor", "RigWorkerHost"]),
   tests("AppletKit", of: ["AppletWorker"]),
   tests("Load", of: ["RigLoad"]),
+  tests("Arbiter", of: ["AppTestSupport", "RigArbiter", "RigRouter"]),
+  .target(name: "AppTestSupport", dependencies: ["TapRigTesting"], path: "Tests/AppSupport", swiftSettings: strict),
+  tests("Apps", of: ["AppTestSupport", "CoreNFC", "SecureElementCredential"]),
+  tests("Reading", of: ["AppTestSupport", "CoreNFC", "SecureElementCredential"]),
+  tests("Wallet", of: ["AppTestSupport", "PassKit", "RigTokenService"]),
   tests("NDEF", of: ["RigNDEFApplet"]),
   tests("Payments", of: ["RigEMVApplet", "RigIssuer", "RigTerminal"]),
   tests(
@@ -127,6 +150,8 @@ let testSuites: [Target] = [
 let package = Package(
   name: "TapRig",
   products: [.library(name: "AppletKit", targets: ["AppletKit", "AppletWorker"])]
+    + ["CoreNFC", "PassKit", "SecureElementCredential", "TapRigTesting"].map { .library(name: $0, targets: [$0]) }
     + executables.map { .executable(name: $0.name, targets: [$0.name]) },
-  targets: Array([system, protocols, applets, [transport], pipeline, client, lab, executables, testSuites].joined())
+  targets: Array(
+    [system, protocols, applets, [transport], pipeline, client, lab, executables, examples, testSuites].joined())
 )

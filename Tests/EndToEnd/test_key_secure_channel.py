@@ -54,8 +54,7 @@ def test_new_keys_hold_for_every_applet_until_a_reset(rig):
 
 def test_store_data_personalizes_an_instance(rig):
     enc, mac, dek = (key.hex() for key in OTHER_KEYS)
-    instances = "instances: [F0534352495054, A0000005272101]"
-    domain = f"{{type: security-domain, {instances}, scp03: {{enc: {enc}, mac: {mac}, dek: {dek}}}}}"
+    domain = f"{{type: security-domain, scp03: {{enc: {enc}, mac: {mac}, dek: {dek}}}}}"
     script = "{type: script, rules: [{command: 80CA0000, secure: true, response: <personalization> 9000}]}"
     insert(rig, card(domain, script, "{type: oath}"))
     keys, data = Scp03KeyParams(keys=OTHER_KEYS), bytes(range(200)) * 3

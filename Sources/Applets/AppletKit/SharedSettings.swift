@@ -5,3 +5,6 @@ public protocol SharesSettings: Applet {
   /// Keys in lower case, with `_`.
   static var sharedKeys: [String] { get }
 }
+
+/// An applet whose `instances` setting, where the config leaves it out, lists the AIDs of its whole credential.
+package protocol ManagesInstances: Applet {}

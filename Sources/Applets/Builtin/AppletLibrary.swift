@@ -14,6 +14,8 @@ package struct AppletLibrary: AppletCatalogue, Sendable {
     (self[type] as? any SharesSettings.Type)?.sharedKeys ?? []
   }
 
+  package func managesInstances(_ type: String) -> Bool { self[type] is any ManagesInstances.Type }
+
   package func describe(_ type: String, settings: Settings, aid: AID?) throws -> AppletDescription {
     guard let applet = try self[type]?.init(settings: settings) else {
       throw settings.error("no applet is named '\(type)'")

@@ -7,6 +7,7 @@ import RigManagementApplet
 import RigNDEFApplet
 import RigOATHApplet
 import RigPIVApplet
+import RigProbeApplet
 import RigScriptApplet
 import RigSecurityDomainApplet
 
@@ -14,7 +15,7 @@ extension AppletLibrary {
   package static let builtIn = AppletLibrary(
     paymentApplets + [
       EchoApplet.self, NDEFApplet.self, FIDOApplet.self, OATHApplet.self, PIVApplet.self, SecurityDomainApplet.self,
-      ManagementApplet.self, ScriptApplet.self,
+      ManagementApplet.self, ScriptApplet.self, ProbeApplet.self,
     ])
 }
 

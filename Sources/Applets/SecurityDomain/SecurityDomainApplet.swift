@@ -1,7 +1,7 @@
 import AppletKit
 
 /// A GlobalPlatform security domain: it holds its credential's SCP03 keys and personalizes its instances.
-package struct SecurityDomainApplet: SharesSettings {
+package struct SecurityDomainApplet: SharesSettings, ManagesInstances {
   private enum Instruction: UInt8 {
     case getData = 0xCA
     case putKey = 0xD8

@@ -1,145 +1,228 @@
+import FoundationEssentials
 import RigConfig
 import RigPOSIX
-import RigSettings
 import RigWire
 
 /// The arbiter's rules: it hands each event to its phone, and then brings the router into line with that phone.
 package struct ArbiterMachine: Node {
   package var outbox = Outbox()
+  /// The driver stores these before it sends the outbox.
+  package var changes: [StoredChange] = []
+  /// The driver answers these from its store.
+  package var ledgerRequests: [(caller: Caller, device: String?, after: Int64)] = []
 
-  private let config: RigConfig
-  private let start: UInt32
-  private var clock: RigClock
-  private var link: GrantLink
+  var config: RigConfig
+  var clock: RigClock
+  var link: GrantLink
+  var phones: [String: Phone] = [:]
+  var transcript = Transcript()
+  /// The phones that each operator has a question open on.
+  var operators: [PeerID: Set<String>] = [:]
+
+  private let makeIdentifier: () -> UUID
+  /// Of phones that are not in `phones`.
+  private var records: [String: PhoneRecord]
   private var timers = TimerQueue()
-  private var phones: [Int: Phone] = [:]
+  private var erasures = Erasures()
+  private var apps: [PeerID: (process: AppProcess, device: String)] = [:]
+  private var frontend: PeerID?
 
-  package init(_ config: RigConfig, start: UInt32) {
-    (self.config, self.start) = (config, start)
-    clock = config.clock == .real ? .real : .manual(RigTime(nanoseconds: 0))
-    link = GrantLink(start: start)
+  package init(
+    _ config: RigConfig, memory: ArbiterMemory, now: Instant, makeIdentifier: @escaping () -> UUID = UUID.init
+  ) {
+    (self.config, self.makeIdentifier) = (config, makeIdentifier)
+    clock = config.clock == .real ? .real : .manual(memory.manualTime)
+    link = GrantLink(start: memory.start)
+    records = memory.phones
+    for (name, stored) in memory.phones.sorted(by: { $0.key < $1.key }) {
+      var record = stored
+      record.resume(at: clock.time(at: now), onSameClock: memory.isSameClock)
+      records[name] = record
+      if record != stored { changes.append(.phone(name: name, record)) }
+    }
+    wakePhonesWithWork(now: now)
+  }
+
+  /// Takes a changed config. A phone whose entry is the same is not disturbed; any other starts afresh.
+  package mutating func adopt(_ next: RigConfig, now: Instant) {
+    config = next
+    for phone in phonesInOrder {
+      phone.registry = next.registry
+      guard next.devices[phone.name]?.name != phone.name || next.devices[phone.name]?.entry.phone != phone.config else {
+        continue
+      }
+      update(phone, now: now) { $0.switchOff() }
+      for process in phone.processes {
+        apps[process.peer] = nil
+        link.send(Message(peer: process.peer, record: Record(Header(.rejoin))), &outbox)
+      }
+      (records[phone.name], phones[phone.name]) = (phone.record, nil)
+    }
+    wakePhonesWithWork(now: now)
   }
 
   package mutating func admit(_ peer: PeerID, _ hello: Hello, now: Instant) throws(Failure) {
-    guard hello.role == .operator || hello.role == .frontend else { throw .unwelcome(hello) }
+    switch hello.role {
+    case .operator: operators[peer] = []
+    case .frontend:
+      if let frontend { lost(frontend, now: now) }
+      frontend = peer
+    case .app:
+      guard let token = hello.token, let device = hello.device else {
+        throw Failure(.invalid, "an app's hello gives its token and device")
+      }
+      let phone = try phone(named: device, now: now)
+      let process = AppProcess(peer: peer, token: token, app: try phone.config.app(hello.name, on: phone.name))
+      phone.processes.append(process)
+      apps[peer] = (process, phone.name)
+    default: throw .unwelcome(hello)
+    }
   }
 
   package mutating func linked(to peer: PeerID, now: Instant) {
     link.wentUp(now: now)
-    for entry in config.devices.entries where entry.phone?.wallet.contains(where: \.isExpress) == true {
-      for device in entry.members { if let phone = try? phone(named: device.name) { update(phone, now: now) { _ in } } }
-    }
+    for phone in phonesInOrder { update(phone, now: now) { _ in } }
   }
 
   package mutating func receive(_ record: Record, from peer: PeerID, now: Instant) {
     runTimers(until: clock.time(at: now), now: now)
-    if peer == .router, let report = record.decode(RouterReport.self) { return handle(report, now: now) }
-    guard record.header.kind == .request else { return }
-    let caller = Caller(record, from: peer)
-    do throws(Failure) {
-      guard let request = record.decode(ArbiterRequest.self) else { throw .unreadable }
-      try serve(request, for: caller, now: now)
-    } catch { outbox.send(caller.failure(error), to: peer) }
+    if peer == .router {
+      if let report = record.decode(RouterReport.self) { handle(report, now: now) }
+    } else if peer == frontend {
+      if let report = record.decode(FieldReport.self) { handle(report, now: now) }
+    } else if record.header.kind == .request {
+      let caller = Caller(record, from: peer)
+      if let (process, device) = apps[peer], let phone = phones[device], let request = record.decode(AppRequest.self) {
+        return update(phone, now: now) { $0.serve(request, from: process, for: caller) }
+      }
+      do throws(Failure) {
+        guard operators[peer] != nil, let request = record.decode(ArbiterRequest.self) else { throw .unreadable }
+        try serve(request, for: caller, now: now)
+      } catch { outbox.send(caller.failure(error), to: peer) }
+    }
   }
 
   package mutating func lost(_ peer: PeerID, now: Instant) {
     if peer == .router {
       link.wentDown(&outbox)
-      return loseGrants(now: now)
+      for phone in phonesInOrder { update(phone, now: now) { $0.grantsLost() } }
+    } else if peer == frontend {
+      frontend = nil
+      for phone in phonesInOrder where phone.field != nil { update(phone, now: now) { $0.fieldChanged(to: nil) } }
     }
-    for phone in phones.values { phone.forget(peer) }
+    let touched =
+      operators.removeValue(forKey: peer)?.sorted() ?? apps.removeValue(forKey: peer).map { [$0.device] } ?? []
+    for phone in touched.compactMap({ phones[$0] }) { update(phone, now: now) { $0.forget(peer) } }
   }
 
   package mutating func advance(to now: Instant) -> Instant {
     runTimers(until: clock.time(at: now), now: now)
-    return min(link.beat(now: now, &outbox), clock.instant(of: timers.next))
+    for message in erasures.retry(now: now, &outbox) { link.send(message, &outbox) }
+    return min(link.beat(now: now, &outbox), clock.instant(of: timers.next), erasures.nextRetry)
   }
 
-  private mutating func serve(_ request: ArbiterRequest, for caller: Caller, now: Instant) throws(Failure) {
-    switch request {
-    case .status:
-      let statuses = phones.sorted { $0.key < $1.key }.map { _, phone in
-        phone.now = clock.time(at: now)
-        return phone.status
-      }
-      return outbox.send(caller.reply(ArbiterStatus(isLinked: link.isSettled, phones: statuses)), to: caller.peer)
-    case .present(let device, let card):
-      let phone = try phone(named: device)
-      guard link.isUp else { throw Failure(.unavailable, "the router is not running") }
-      return try update(phone, now: now) { phone throws(Failure) in try phone.present(card: card, for: caller) }
-    case .withdraw(let device):
-      if try config.devices.device(named: device).isPhone {
-        update(try phone(named: device), now: now) { $0.withdraw() }
-      }
-    case .user(let device, let action):
-      try update(try phone(named: device), now: now) { phone throws(Failure) in try phone.act(action) }
-    case .advanceClock(let nanoseconds):
-      guard case .manual(let time) = clock, nanoseconds >= 0 else {
-        throw Failure(.invalid, "only a manual clock moves")
-      }
-      let target = time + .nanoseconds(nanoseconds)
-      runTimers(until: target, now: now)
-      clock = .manual(target)
+  var phonesInOrder: [Phone] { phones.values.sorted { $0.name < $1.name } }
+
+  mutating func runTimers(until limit: RigTime, now: Instant) {
+    while let (time, name) = timers.takeNext(dueBy: limit) {
+      guard let phone = phones[name], phone.scheduled == time else { continue }
+      phone.scheduled = .never
+      if case .manual(let current) = clock { clock = .manual(max(current, time)) }
+      update(phone, now: now) { $0.fireTimers() }
     }
-    link.send(Message(peer: caller.peer, record: caller.reply(Done())), &outbox)
+  }
+
+  /// A phone takes up memory only once something happens to it.
+  mutating func phone(named name: String, now: Instant) throws(Failure) -> Phone {
+    if let phone = phones[name] { return phone }
+    let device = try config.devices.device(named: name)
+    if let phone = phones[device.name] { return phone }
+    guard let settings = device.entry.phone else { throw Failure(.invalid, "'\(name)' is a card, not a phone") }
+    let phone = Phone(
+      name: device.name, config: settings, registry: config.registry,
+      record: records.removeValue(forKey: device.name) ?? PhoneRecord(),
+      firstSerial: link.lastEpoch.rawValue, makeIdentifier: makeIdentifier)
+    phones[device.name] = phone
+    update(phone, now: now) { $0.resumeCatalogue() }
+    return phone
+  }
+
+  mutating func update<Thrown>(_ phone: Phone, now: Instant, _ change: (Phone) throws(Thrown) -> Void) throws(Thrown) {
+    (phone.now, phone.isRouterUp) = (clock.time(at: now), link.isUp)
+    defer { settle(phone, now: now) }
+    try change(phone)
+  }
+
+  /// Those with a standing grant, or with stored work that may be unfinished.
+  private mutating func wakePhonesWithWork(now: Instant) {
+    let express = config.devices.entries.filter { $0.phone?.wallet.contains(where: \.isExpress) == true }
+    for name in express.flatMap({ $0.members.map(\.name) }) + records.keys.sorted() {
+      _ = try? phone(named: name, now: now)
+    }
   }
 
   private mutating func handle(_ report: RouterReport, now: Instant) {
     switch report {
     case .acknowledged(let epoch): link.acknowledge(epoch, &outbox)
     case .spent(let device, let epoch):
-      guard let phone = try? phone(named: device), phone.pushed[.contactless]?.epoch == epoch else { return }
-      update(phone, now: now) { $0.spent() }
-    case .lapsed: loseGrants(now: now)
-    case .erased, .notification: break
+      guard let phone = phones[device], phone.pushed[.contactless]?.epoch == epoch else { return }
+      update(phone, now: now) { $0.endWallet("it has paid") }
+    case .lapsed:
+      for phone in phonesInOrder { update(phone, now: now) { $0.grantsLost() } }
+    case .erased(let device, let credential):
+      if let phone = phones[device] { update(phone, now: now) { $0.erased(credential) } }
+      if let message = erasures.confirm(device: device, credential: credential) { link.send(message, &outbox) }
+    case .notification(let device, let epoch, let aid, let data):
+      guard let phone = phones[device], phone.pushed[.contactless]?.epoch == epoch,
+        let session = phone.presenter?.session
+      else { return }
+      update(phone, now: now) { $0.post(.notification(aid: aid, data: data), to: session) }
     }
   }
 
-  private mutating func loseGrants(now: Instant) {
-    for (_, phone) in phones.sorted(by: { $0.key < $1.key }) { update(phone, now: now) { $0.grantsLost() } }
-  }
-
-  private mutating func runTimers(until limit: RigTime, now: Instant) {
-    while let (time, number) = timers.takeNext(dueBy: limit) {
-      guard let phone = phones[number], phone.scheduled == time else { continue }
-      phone.scheduled = .never
-      if case .manual = clock { clock = .manual(time) }
-      update(phone, now: now) { $0.fireTimers() }
-    }
-  }
-
-  private mutating func phone(named name: String) throws(Failure) -> Phone {
-    let device = try config.devices.device(named: name)
-    if let phone = phones[device.number] { return phone }
-    guard let settings = device.entry.phone else { throw Failure(.invalid, "'\(name)' is a card, not a phone") }
-    let phone = Phone(device, config: settings, firstSerial: Epoch(arbiterStart: start).rawValue)
-    phones[device.number] = phone
-    return phone
-  }
-
-  private mutating func update<Thrown>(_ phone: Phone, now: Instant, _ change: (Phone) throws(Thrown) -> Void)
-    throws(Thrown)
-  {
-    phone.now = clock.time(at: now)
-    defer { settle(phone, now: now) }
-    try change(phone)
+  private mutating func handle(_ report: FieldReport, now: Instant) {
+    let (device, field): (String, UInt32?) =
+      switch report {
+      case .entered(let device, let field): (device, field)
+      case .left(let device): (device, nil)
+      }
+    if let phone = try? phone(named: device, now: now) { update(phone, now: now) { $0.fieldChanged(to: field) } }
   }
 
   private mutating func settle(_ phone: Phone, now: Instant) {
-    for interface in PhoneInterface.allCases {
-      let terms = phone.terms(on: interface)
-      guard link.isUp else {
-        phone.pushed[interface]?.terms = nil
-        continue
-      }
-      guard terms != phone.pushed[interface]?.terms else { continue }
-      phone.pushed[interface] = (terms, link.push(terms, to: phone.device.name, interface, now: now, &outbox))
+    pushGrants(of: phone, now: now)
+    if phone.record != phone.storedRecord {
+      phone.storedRecord = phone.record
+      changes.append(.phone(name: phone.name, phone.record))
+    }
+    changes += exchange(&phone.billable, with: []).map(StoredChange.billable)
+    for (credential, caller) in exchange(&phone.erasures, with: []) {
+      erasures.begin(device: phone.name, credential: credential, for: caller, now: now, &outbox)
     }
     for message in exchange(&phone.messages, with: []) { link.send(message, &outbox) }
-    for note in exchange(&phone.notes, with: []) { outbox.note("\(phone.device.name): \(note)") }
-    if phone.nextDeadline < phone.scheduled {
-      phone.scheduled = phone.nextDeadline
-      timers.add(phone.scheduled, phone: phone.device.number)
+    for entry in exchange(&phone.transcript, with: []) {
+      transcript.append(entry)
+      outbox.note(entry.description)
+    }
+    let deadline = phone.nextDeadline
+    if deadline < phone.scheduled {
+      phone.scheduled = deadline
+      timers.add(deadline, phone: phone.name)
+    }
+  }
+
+  /// What ends goes first, so that a credential is never reachable on both interfaces at once.
+  private mutating func pushGrants(of phone: Phone, now: Instant) {
+    guard link.isUp else {
+      phone.pushed = [:]
+      return
+    }
+    let order: [PhoneInterface] = phone.terms(on: .wired) == nil ? [.wired, .contactless] : [.contactless, .wired]
+    for interface in order {
+      let terms = phone.terms(on: interface)
+      guard terms != phone.pushed[interface]?.terms || phone.pushed[interface]?.isDoubtful == true else { continue }
+      phone.pushed[interface] = Phone.Pushed(
+        terms: terms, epoch: link.push(terms, to: phone.name, interface, now: now, &outbox))
     }
   }
 }

@@ -1,16 +1,87 @@
+import FoundationEssentials
+import RigConfig
+import RigPOSIX
 import RigSQLite
+import RigWire
 
 /// What the arbiter keeps from one run to the next.
 final class ArbiterStore {
-  private static let migrations = ["CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL)"]
+  private static let ledgerPage: Int64 = 10_000
+  private static let migrations = [
+    """
+    CREATE TABLE facts (name TEXT PRIMARY KEY, value NOT NULL);
+    CREATE TABLE phones (name TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE ledger (
+      number INTEGER PRIMARY KEY, time TEXT NOT NULL, device TEXT NOT NULL, app TEXT NOT NULL, credential TEXT NOT NULL,
+      call TEXT NOT NULL
+    );
+    """
+  ]
 
+  private let path: String
   private let database: Database
 
-  init(path: String) throws { database = try Database(path: path, migrations: Self.migrations) }
+  init(path: String, durability: Database.Durability) throws {
+    self.path = path
+    database = try Database(path: path, durability: durability, migrations: Self.migrations)
+  }
 
-  func countStart() throws -> UInt32 {
-    let rows = try database.run(
-      "INSERT INTO counters VALUES ('starts', 1) ON CONFLICT DO UPDATE SET value = value + 1 RETURNING value")
-    return UInt32(clamping: rows.first?.first?.integer ?? 0)
+  /// Counts this start, and reads all that earlier ones left.
+  func begin(on clock: RigConfig.Clock) throws -> ArbiterMemory {
+    // The monotonic clock starts again with each boot.
+    let boot = String(decoding: try Files.read("/proc/sys/kernel/random/boot_id", limit: 100), as: UTF8.self)
+    let clockName = Database.Value.text(clock == .manual ? clock.rawValue : boot)
+    return try database.transaction {
+      var memory = ArbiterMemory(start: UInt32(clamping: try fact("starts")?.integer ?? 0) &+ 1)
+      memory.isSameClock = try fact("clock") == clockName
+      memory.manualTime = RigTime(nanoseconds: try fact("manual_time")?.integer ?? 0)
+      for row in try database.run("SELECT name, record FROM phones") {
+        guard let name = row[0].text,
+          let record = try? JSONDecoder().decode(PhoneRecord.self, from: Data((row[1].text ?? "").utf8))
+        else { throw Failure(.invalid, "\(path): the record of the phone '\(row[0].text ?? "")' is damaged") }
+        memory.phones[name] = record
+      }
+      try set("starts", to: .integer(Int64(memory.start)))
+      try set("clock", to: clockName)
+      return memory
+    }
+  }
+
+  func store(_ changes: [StoredChange]) throws {
+    try database.transaction {
+      for change in changes {
+        switch change {
+        case .manualTime(let time): try set("manual_time", to: .integer(time.nanoseconds))
+        case .phone(let name, let record):
+          let json = String(decoding: try JSONEncoder().encode(record), as: UTF8.self)
+          try database.run("INSERT OR REPLACE INTO phones VALUES (?, ?)", .text(name), .text(json))
+        case .billable(let entry):
+          try database.run(
+            "INSERT INTO ledger VALUES (NULL, ?, ?, ?, ?, ?)", .text(Date.now.formatted(.iso8601)), .text(entry.device),
+            .text(entry.app), .text(entry.credential), .text(entry.call))
+        }
+      }
+    }
+  }
+
+  func ledger(of device: String?, after number: Int64) throws -> [LedgerEntry] {
+    try database.run(
+      "SELECT * FROM ledger WHERE number > ?1 AND (?2 IS NULL OR device = ?2) ORDER BY number LIMIT ?3",
+      .integer(number),
+      device.map(Database.Value.text) ?? .null, .integer(Self.ledgerPage)
+    ).map { row in
+      let texts = row.map { $0.text ?? "" }
+      var entry = LedgerEntry(device: texts[2], app: texts[3], credential: texts[4], call: texts[5])
+      (entry.number, entry.time) = (row[0].integer ?? 0, texts[1])
+      return entry
+    }
+  }
+
+  private func fact(_ name: String) throws -> Database.Value? {
+    try database.run("SELECT value FROM facts WHERE name = ?", .text(name)).first?.first
+  }
+
+  private func set(_ name: String, to value: Database.Value) throws {
+    try database.run("INSERT OR REPLACE INTO facts VALUES (?, ?)", .text(name), value)
   }
 }

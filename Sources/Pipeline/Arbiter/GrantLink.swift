@@ -16,7 +16,7 @@ struct GrantLink {
   static let heartbeatInterval = Duration.milliseconds(200)
 
   private(set) var isUp = false
-  private var lastEpoch: Epoch
+  private(set) var lastEpoch: Epoch
   private var acknowledged: Epoch
   private var held: [(barrier: Epoch, message: Message)] = []
   private var nextHeartbeat = Instant.never

@@ -1,11 +1,15 @@
 import RigPOSIX
 
 /// A time on the rig's clock, which the phone's rules run on.
-package struct RigTime: Hashable, Comparable, Sendable {
+package struct RigTime: Hashable, Comparable, Codable, Sendable {
   package let nanoseconds: Int64
 
   package init(nanoseconds: Int64) { self.nanoseconds = nanoseconds }
 
+  package init(from decoder: any Decoder) throws { nanoseconds = try Int64(from: decoder) }
+  package func encode(to encoder: any Encoder) throws { try nanoseconds.encode(to: encoder) }
+
+  package static let zero = RigTime(nanoseconds: 0)
   package static let never = RigTime(nanoseconds: .max)
 
   package static func < (left: Self, right: Self) -> Bool { left.nanoseconds < right.nanoseconds }

@@ -1,10 +1,10 @@
 /// Which phone needs attention when: a binary heap. An entry may be stale, which costs only a needless look.
 struct TimerQueue {
-  private var entries: [(time: RigTime, phone: Int)] = []
+  private var entries: [(time: RigTime, phone: String)] = []
 
   var next: RigTime { entries.first?.time ?? .never }
 
-  mutating func add(_ time: RigTime, phone: Int) {
+  mutating func add(_ time: RigTime, phone: String) {
     entries.append((time, phone))
     var child = entries.count - 1
     while child > 0, entries[child] < entries[(child - 1) / 2] {
@@ -13,7 +13,7 @@ struct TimerQueue {
     }
   }
 
-  mutating func takeNext(dueBy limit: RigTime) -> (time: RigTime, phone: Int)? {
+  mutating func takeNext(dueBy limit: RigTime) -> (time: RigTime, phone: String)? {
     guard let first = entries.first, first.time <= limit else { return nil }
     entries.swapAt(0, entries.count - 1)
     entries.removeLast()

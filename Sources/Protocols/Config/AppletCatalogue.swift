@@ -9,6 +9,9 @@ package protocol AppletCatalogue {
   /// Keys that an entry of this type takes from a sibling entry when it lacks them.
   func sharedKeys(of type: String) -> [String]
 
+  /// Whether an entry of this type that has no `instances` is given the AIDs of its credential.
+  func managesInstances(_ type: String) -> Bool
+
   /// Checks an applet's own settings, and says how the applet wants to be installed.
   func describe(_ type: String, settings: Settings, aid: AID?) throws -> AppletDescription
 }

@@ -37,6 +37,11 @@ package struct CredentialReader {
       described.append((entry, try describe(entry, siblings: [])))
     }
 
+    let aids = YAMLNode(.list(described.map { YAMLNode(.text($0.description.instance.aid.description)) }))
+    for (index, entry) in entries.enumerated() where catalogue.managesInstances(entry.type) {
+      described[index].description = try describe(entry, siblings: entries, defaults: ["instances": aids])
+    }
+
     for (index, (entry, description)) in described.enumerated() {
       for (earlier, other) in described[..<index] {
         let both = "\(earlier.label) and \(entry.label)"
@@ -49,8 +54,13 @@ package struct CredentialReader {
     return CredentialSpec(name: name, instances: described.map(\.description.instance))
   }
 
-  private func describe(_ entry: Entry, siblings: [Entry]) throws -> AppletDescription {
+  private func describe(
+    _ entry: Entry, siblings: [Entry], defaults: [String: YAMLNode] = [:]
+  ) throws -> AppletDescription {
     var own = entry.own
+    for (key, value) in defaults where !own.contains(where: { $0.key == key }) {
+      own.append(YAMLNode.Entry(key: key, value: value))
+    }
     for key in catalogue.sharedKeys(of: entry.type) where !own.contains(where: { $0.key == key }) {
       let sharers = siblings.filter { catalogue.sharedKeys(of: $0.type).contains(key) }
       own += sharers.flatMap(\.own).filter { $0.key == key }.prefix(1)

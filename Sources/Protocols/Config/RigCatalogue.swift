@@ -23,6 +23,8 @@ final class RigCatalogue: AppletCatalogue {
 
   func sharedKeys(of type: String) -> [String] { builtIn.sharedKeys(of: type) }
 
+  func managesInstances(_ type: String) -> Bool { builtIn.managesInstances(type) }
+
   func describe(_ type: String, settings: Settings, aid: AID?) throws -> AppletDescription {
     if type == SimulatorPort.typeName { return try describeSimulator(settings, aid: aid) }
     if let type = outside[type] { return try describe(type, settings: settings, aid: aid) }

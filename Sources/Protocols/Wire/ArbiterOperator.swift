@@ -1,24 +1,52 @@
+/// What an operator may ask of the arbiter. The reply is `Done` unless a case names another.
 package enum ArbiterRequest: Codable, Sendable {
   /// Answered with `ArbiterStatus`.
   case status
   case present(device: String, card: String)
   case withdraw(device: String)
   case user(device: String, action: UserAction)
+  case wallet(device: String, order: WalletOrder)
   case advanceClock(nanoseconds: Int64)
+  /// The next `times` calls fail. Zero takes an injection back.
+  case inject(device: String, call: AppCall, error: AppError, times: Int)
+  /// Answered with `[TranscriptEntry]`: those numbered above `after` that are still kept.
+  case transcript(device: String?, after: UInt64)
+  /// Answered with `[LedgerEntry]`: the next page of those numbered above `after`.
+  case ledger(device: String?, after: Int64)
 }
 
 package enum UserAction: Codable, Equatable, Sendable {
-  case approve, decline, cancel
+  case approve, decline, cancel, doublePress
+  /// An app is started as if its icon were tapped.
+  case launch(app: String)
+  /// Nil is the home screen.
+  case foreground(app: String?)
+  case set(fact: PhoneFact, isOn: Bool)
+  case answerPrompts(as: UserHabit)
+  case setConsent(app: String, consent: Consent)
 }
 
-package struct PhoneStatus: Codable, Equatable, Sendable {
+/// How the simulated user answers a prompt.
+public enum UserHabit: String, CaseIterable, Codable, Sendable { case approves, declines, cancels, asks }
+
+/// The user's standing answer to an app's first use of a framework.
+public enum Consent: String, CaseIterable, Codable, Sendable { case ask, given, refused }
+
+/// Something that is true of a phone or is not. Each is a key of the config.
+public enum PhoneFact: String, CaseIterable, Codable, Sendable {
+  case nfc, radio, eligible, passcode, account, online, watch
+  case secureElement = "secure_element"
+}
+
+/// Who holds a phone, and what it shows.
+public struct PhoneStatus: Codable, Equatable, Sendable {
   /// Somebody's claim on the phone.
-  package struct Hold: Codable, Equatable, Sendable {
+  public struct Hold: Codable, Equatable, Sendable {
     /// `wallet`, or an app's bundle identifier.
-    package let holder: String
-    package let reason: String
-    package let heldSeconds: Double
-    package let remainingSeconds: Double?
+    public let holder: String
+    public let reason: String
+    public let heldSeconds: Double
+    public let remainingSeconds: Double?
 
     package init(holder: String, reason: String, held: Duration, remaining: Duration?) {
       (self.holder, self.reason) = (holder, reason)
@@ -26,11 +54,19 @@ package struct PhoneStatus: Codable, Equatable, Sendable {
     }
   }
 
-  package let name: String
+  public let name: String
   package var epoch = Epoch.none
-  package var presenter: Hold?
+  public package(set) var presenter: Hold?
+  public package(set) var assertion: Hold?
+  public package(set) var wired: Hold?
+  /// The express cards that answer now.
+  public package(set) var express: [String] = []
+  public package(set) var foreground: String?
+  public package(set) var isInField = false
   /// What the user is being asked.
-  package var prompt: String?
+  public package(set) var prompt: String?
+  /// The text on the system's sheet, while one is shown.
+  public package(set) var alert: String?
 
   package init(name: String) { self.name = name }
 }
@@ -41,4 +77,43 @@ package struct ArbiterStatus: Codable, Sendable {
   package let phones: [PhoneStatus]
 
   package init(isLinked: Bool, phones: [PhoneStatus]) { (self.isLinked, self.phones) = (isLinked, phones) }
+}
+
+/// One of the arbiter's decisions.
+public struct TranscriptEntry: Codable, Equatable, Sendable, CustomStringConvertible {
+  public enum Kind: String, Codable, Sendable { case event, refusal, warning, violation }
+
+  public package(set) var number: UInt64 = 0
+  /// On the rig's clock.
+  public let seconds: Double
+  public let device: String
+  public let kind: Kind
+  /// `wallet`, or an app's bundle identifier.
+  public let app: String?
+  public let rule: String?
+  public let text: String
+
+  package init(seconds: Double, device: String, kind: Kind, app: String?, rule: String?, text: String) {
+    (self.seconds, self.device, self.kind, self.app, self.rule, self.text) = (seconds, device, kind, app, rule, text)
+  }
+
+  public var description: String {
+    [device, app, kind == .event ? nil : kind.rawValue, text].compactMap(\.self).joined(separator: ": ")
+      + (rule.map { " [\($0)]" } ?? "")
+  }
+}
+
+/// One billable call (SE-28).
+public struct LedgerEntry: Codable, Equatable, Sendable {
+  public package(set) var number: Int64 = 0
+  /// ISO 8601, in UTC.
+  public package(set) var time = ""
+  public let device: String
+  public let app: String
+  public let credential: String
+  public let call: String
+
+  package init(device: String, app: String, credential: String, call: String) {
+    (self.device, self.app, self.credential, self.call) = (device, app, credential, call)
+  }
 }

@@ -19,9 +19,14 @@ package struct Log: Sendable {
   package init(_ source: String, to output: Descriptor? = nil) { (self.source, self.output) = (source, output) }
 
   package func callAsFunction(_ message: String) {
-    // A peer's text must not forge a line or drive a terminal.
-    let text = String(
-      message.map { $0.unicodeScalars.contains { $0.properties.generalCategory == .control } ? " " : $0 })
-    Console.write("\(Date.now.formatted(.iso8601)) \(source): \(text)", to: output?.number ?? STDERR_FILENO)
+    Console.write(
+      "\(Date.now.formatted(.iso8601)) \(source): \(message.printable)", to: output?.number ?? STDERR_FILENO)
+  }
+}
+
+extension String {
+  /// With spaces for control characters, so that a peer's text cannot forge a line or drive a terminal.
+  package var printable: String {
+    String(map { $0.unicodeScalars.contains { $0.properties.generalCategory == .control } ? " " : $0 })
   }
 }

@@ -1,1 +1,1 @@
-let phoneCommands: [Command] = [.user, .clock]
+let phoneCommands: [Command] = [.exec, .user, .clock, .inject, .transcript, .ledger] + walletCommands

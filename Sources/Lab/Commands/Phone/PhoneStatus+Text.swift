@@ -2,8 +2,13 @@ import RigWire
 
 extension PhoneStatus {
   var lines: [String] {
-    [presenter.map { "presented by \($0.text)" } ?? "nobody is presenting", prompt.map { "asking the user to \($0)" }]
-      .compactMap(\.self)
+    let standing = express.isEmpty ? "nobody is presenting" : "express: \(express.joined(separator: ", "))"
+    let lines: [String?] = [
+      presenter.map { "presented by \($0.text)" } ?? standing, assertion.map { "reserved by \($0.text)" },
+      wired.map { "in use by \($0.text)" }, prompt.map { "asking the user to \($0)" },
+      foreground.map { "\($0) is in the foreground" }, isInField ? "in a reader's field" : nil,
+    ]
+    return lines.compactMap(\.self)
   }
 }
 

@@ -1,0 +1,106 @@
+import Dispatch
+import RigPOSIX
+import RigWire
+import Synchronization
+
+/// Where the router's side of a `CardSession` goes. It is called on the link's thread.
+package protocol HostedCard: AnyObject, Sendable {
+  func tapOpened(_ tap: TapID, inField field: UInt32)
+  func command(_ command: Record)
+  func tapClosed(_ tap: TapID, _ reason: TapEnd)
+}
+
+/// What the frameworks do with a link.
+extension AppLink {
+  /// Traps where the arbiter says that a phone would.
+  @discardableResult package func call<Reply: Decodable & Sendable>(
+    _ request: AppRequest, for type: Reply.Type = Done.self
+  ) async throws(AppRefusal) -> Reply {
+    let answer = await withCheckedContinuation { continuation in
+      submit { $0.request(request) { continuation.resume(returning: $0) } }
+    }
+    return try Self.read(answer)
+  }
+
+  /// For properties that are not `async`. It takes one round trip.
+  @discardableResult package func callAndWait<Reply: Decodable & Sendable>(
+    _ request: AppRequest, for type: Reply.Type = Done.self
+  ) throws(AppRefusal) -> Reply {
+    try Self.read(wait(for: request))
+  }
+
+  package func send(_ request: AppRequest) { submit { $0.request(request) { _ in } } }
+
+  /// All are false where no rig answers, or the rig does not know the app.
+  package var abilities: AppAbilities { (try? wait(for: .abilities).get().decode()) ?? AppAbilities() }
+
+  /// Writes the violation to the transcript, and then traps (C-4).
+  package func trap(_ rule: String, _ reason: String) -> Never {
+    _ = wait(for: .violation(rule: rule, reason: reason))
+    fatalError("\(rule): \(reason)")
+  }
+
+  /// `observer` is called on the link's thread, until `.ended` or `forget`.
+  package func observe(_ session: Handle, _ observer: @escaping @Sendable (SessionEvent) -> Void) {
+    submit { $0.observe(session, observer) }
+  }
+
+  package func forget(_ session: Handle) { submit { $0.observers[session] = nil } }
+
+  /// A round trip to the arbiter, if the app has been in touch with it.
+  package func catchUp() {
+    if blocking({ finish in submit { finish($0.isInTouch) } }) { _ = wait(for: .abilities) }
+  }
+
+  /// Returns once the app has been launched, with what launched it.
+  package func launch() -> AppLaunch? {
+    _ = wait(for: .abilities)
+    return blocking { finish in submit { finish($0.launch) } }
+  }
+
+  package func observeScene(_ observer: @escaping @Sendable (SceneTrigger) -> Void) {
+    submit { $0.sceneObserver = observer }
+  }
+
+  package func host(_ card: any HostedCard) { submit { $0.card = card } }
+
+  package func respond(to command: Header, with response: [UInt8]) {
+    submit {
+      $0.outbox.send(
+        Header(.response, tap: command.tap, sequence: command.sequence, epoch: command.epoch), response[...],
+        to: .router)
+    }
+  }
+
+  package func openWiredTap(under epoch: Epoch) { submit { $0.openWiredTap(under: epoch) } }
+
+  /// Nil when the tap ended first.
+  package func exchangeWired(_ command: [UInt8], under epoch: Epoch) async -> [UInt8]? {
+    await withCheckedContinuation { continuation in
+      submit { $0.exchangeWired(command, under: epoch) { continuation.resume(returning: $0) } }
+    }
+  }
+
+  private func wait(for request: AppRequest) -> AppLinkMachine.Answer {
+    blocking { finish in submit { $0.request(request, then: finish) } }
+  }
+
+  private func blocking<Value: Sendable>(_ start: (@escaping @Sendable (Value) -> Void) -> Void) -> Value {
+    let done = DispatchSemaphore(value: 0)
+    let result = Mutex<Value?>(nil)
+    start { value in
+      result.withLock { $0 = value }
+      done.signal()
+    }
+    while true {
+      done.wait()
+      if let value = result.withLock({ $0 }) { return value }
+    }
+  }
+
+  private static func read<Reply: Decodable>(_ answer: AppLinkMachine.Answer) throws(AppRefusal) -> Reply {
+    if case .failure(let refusal) = answer, refusal.error == .trap { fatalError("\(refusal.rule): \(refusal.reason)") }
+    guard let reply = try answer.get().decode(Reply.self) else { throw AppLinkMachine.unreadable }
+    return reply
+  }
+}

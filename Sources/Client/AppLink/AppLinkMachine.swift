@@ -1,0 +1,169 @@
+import FoundationEssentials
+import RigPOSIX
+import RigTransport
+import RigWire
+
+/// An app's side of its two connections: requests that wait for answers, sessions that wait for events, and its taps.
+struct AppLinkMachine: Node {
+  typealias Answer = Result<Record, AppRefusal>
+  typealias Completion = @Sendable (Answer) -> Void
+
+  private struct WiredTap {
+    let id: TapID
+    let epoch: Epoch
+    var waiter: (@Sendable ([UInt8]?) -> Void)?
+  }
+
+  static let unreadable = AppRefusal(.rigLost, "C-2", "the rig is of another version than this framework")
+  /// How long a request waits for a rig that is starting or restarting.
+  private static let patience = Duration.seconds(10)
+
+  var outbox = Outbox()
+  var observers: [Handle: @Sendable (SessionEvent) -> Void] = [:]
+  var sceneObserver: (@Sendable (SceneTrigger) -> Void)?
+  weak var card: (any HostedCard)?
+  private(set) var launch: AppLaunch?
+  let token = UUID().uuidString
+
+  private var device = ""
+  private var directory: RigDirectory?
+  private var takesForeground = false
+  private var ending: String?
+  private var links: Set<PeerID> = []
+  private var unsent: [(request: AppRequest, giveUp: Instant, then: Completion)] = []
+  private var unanswered: [UInt32: Completion] = [:]
+  private var lastSequence: UInt32 = 0
+  private var launchSequence: UInt32?
+  private var wired: WiredTap?
+  private var lastWiredTap = TapID(0)
+  private var hostedTap: TapID?
+  private var lastComplaint: String?
+
+  init(_ place: AppLink.Place, in directory: RigDirectory) {
+    (device, self.directory, takesForeground) = (place.device, directory, place.takesForeground)
+  }
+
+  init(endedBy reason: String) { ending = reason }
+
+  var isInTouch: Bool { links.contains(.arbiter) && launch != nil && unsent.isEmpty }
+  private var isReady: Bool { links.count == 2 }
+
+  mutating func request(_ request: AppRequest, then completion: @escaping Completion) {
+    if let ending { return completion(.failure(AppRefusal(.rigLost, "C-2", ending))) }
+    // A session that is being ended must not wait for the router to come back.
+    guard isReady || isInTouch else {
+      return unsent.append((request, .now + Self.patience, completion))
+    }
+    lastSequence &+= 1
+    unanswered[lastSequence] = completion
+    outbox.send(Record(.request, sequence: lastSequence, request), to: .arbiter)
+  }
+
+  mutating func observe(_ session: Handle, _ observer: @escaping @Sendable (SessionEvent) -> Void) {
+    if ending == nil { observers[session] = observer }
+  }
+
+  mutating func openWiredTap(under epoch: Epoch) {
+    if let wired { outbox.send(Header(.close, flags: .wired, tap: wired.id), to: .router) }
+    endWiredTap()
+    guard links.contains(.router) else { return }
+    wired = WiredTap(id: lastWiredTap.next(), epoch: epoch)
+    outbox.send(Record(Header(.open, flags: .wired, tap: lastWiredTap, epoch: epoch), text: device), to: .router)
+  }
+
+  mutating func exchangeWired(
+    _ command: [UInt8], under epoch: Epoch, then completion: @escaping @Sendable ([UInt8]?) -> Void
+  ) {
+    guard let tap = wired, tap.epoch == epoch, tap.waiter == nil else { return completion(nil) }
+    wired?.waiter = completion
+    outbox.send(Header(.command, tap: tap.id, epoch: epoch), command[...], to: .router)
+  }
+
+  mutating func end(_ reason: String) {
+    ending = reason
+    lost(.router, now: .zero)
+    lost(.arbiter, now: .zero)
+    for request in exchange(&unsent, with: []) { request.then(.failure(AppRefusal(.rigLost, "C-2", reason))) }
+  }
+
+  mutating func linked(to peer: PeerID, now: Instant) {
+    links.insert(peer)
+    guard isReady else { return }
+    if launch == nil {
+      request(.launch(takesForeground: takesForeground)) { _ in }
+      launchSequence = lastSequence
+    }
+    for waiting in exchange(&unsent, with: []) { request(waiting.request, then: waiting.then) }
+  }
+
+  /// An app that the config does not list has no entitlements.
+  mutating func refused(by peer: PeerID, reason: String) { failUnsent(AppRefusal(.trap, "C-2", reason)) }
+
+  mutating func receive(_ record: Record, from peer: PeerID, now: Instant) {
+    if peer == .router { return receiveFromRouter(record) }
+    let sequence = record.header.sequence
+    switch record.header.kind {
+    case .reply:
+      if sequence == launchSequence { launch = record.decode() }
+      unanswered.removeValue(forKey: sequence)?(.success(record))
+    case .failure: unanswered.removeValue(forKey: sequence)?(.failure(record.decode() ?? Self.unreadable))
+    default:
+      switch record.decode(AppNotice.self) {
+      case .session(let handle, let event):
+        observers[handle]?(event)
+        if case .ended = event { observers[handle] = nil }
+      case .scene(let trigger): sceneObserver?(trigger)
+      case nil: break
+      }
+    }
+  }
+
+  mutating func lost(_ peer: PeerID, now: Instant) {
+    links.remove(peer)
+    guard peer == .arbiter else {
+      endWiredTap()
+      if let tap = hostedTap.take() { card?.tapClosed(tap, .routerLost) }
+      return
+    }
+    for observer in exchange(&observers, with: [:]).values { observer(.ended(reason: .rigLost)) }
+    let refusal = AppRefusal(.rigLost, "G7", ending ?? "the arbiter stopped")
+    for completion in exchange(&unanswered, with: [:]).values { completion(.failure(refusal)) }
+  }
+
+  mutating func advance(to now: Instant) -> Instant {
+    guard let giveUp = unsent.first?.giveUp, let directory else { return .never }
+    if directory.processes.isEmpty {
+      failUnsent(AppRefusal(.rigLost, "C-2", directory.notRunning.reason))
+    } else if now >= giveUp {
+      failUnsent(AppRefusal(.rigLost, "G7", "the rig in \(directory.path) is not answering"))
+    }
+    return unsent.isEmpty ? .never : giveUp
+  }
+
+  private mutating func receiveFromRouter(_ record: Record) {
+    let header = record.header
+    switch header.kind {
+    case .command: card?.command(record)
+    case .response where header.tap == wired?.id: wired?.waiter.take()?(Array(record.payload))
+    case .open:
+      hostedTap = header.tap
+      card?.tapOpened(header.tap, inField: header.sequence)
+    case .close where header.flags.contains(.wired): if header.tap == wired?.id { endWiredTap() }
+    case .close:
+      hostedTap = nil
+      card?.tapClosed(header.tap, TapEnd(header))
+    default: break
+    }
+  }
+
+  private mutating func endWiredTap() { wired.take()?.waiter?(nil) }
+
+  /// The frameworks' errors carry no text, so the cause is printed, once.
+  private mutating func failUnsent(_ refusal: AppRefusal) {
+    guard !unsent.isEmpty else { return }
+    if exchange(&lastComplaint, with: refusal.reason) != refusal.reason {
+      Console.printError("TapRig: \(refusal.reason)")
+    }
+    for request in exchange(&unsent, with: []) { request.then(.failure(refusal)) }
+  }
+}

@@ -1,0 +1,3 @@
+package enum ReaderRequest: Codable, Sendable { case invalidate }
+
+package enum ReaderEvent: Codable, Sendable { case becameActive }
