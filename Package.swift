@@ -132,7 +132,13 @@ let testSuites: [Target] = [
   tests("Pipeline", of: ["RigArbiter", "RigFrontend", "RigRouter", "RigSupervisor", "RigWorkerHost"]),
   tests("AppletKit", of: ["AppletWorker"]),
   tests("Load", of: ["RigLoad"]),
-  tests("Arbiter", of: ["AppTestSupport", "RigArbiter", "RigRouter"]),
+  .target(
+    name: "RigSimulation", dependencies: ["RigArbiter", "RigFrontend", "RigRouter", "RigWorkerHost"],
+    path: "Tests/Simulation/Model", swiftSettings: strict),
+  .executableTarget(
+    name: "taprig-simulate", dependencies: ["RigSimulation"], path: "Tests/Simulation/Runner", swiftSettings: strict),
+  .testTarget(
+    name: "SimulationTests", dependencies: ["RigSimulation"], path: "Tests/Simulation/Tests", swiftSettings: strict),
   .target(name: "AppTestSupport", dependencies: ["TapRigTesting"], path: "Tests/AppSupport", swiftSettings: strict),
   tests("Apps", of: ["AppTestSupport", "CoreNFC", "SecureElementCredential"]),
   tests("Reading", of: ["AppTestSupport", "CoreNFC", "SecureElementCredential"]),
