@@ -88,7 +88,8 @@ let client: [Target] = [
   module("RigAppLink", at: "Client/AppLink", uses: ["RigTransport"]),
   module("TapRigUI", at: "Client/UI", uses: ["RigAppLink"]),
   module("SecureElementCredential", at: "Client/SecureElementCredential", uses: ["RigCrypto", "TapRigUI"]),
-  module("CoreNFC", at: "Client/CoreNFC", uses: ["RigClient", "RigNDEF", "RigPCSC", "TapRigUI"]),
+  module("CoreNFC", at: "Client/CoreNFC", uses: ["RigClient", "RigNDEF", "TapRigUI"]),
+  module("TapRigCommandQueue", at: "Client/CommandQueue", uses: ["CoreNFC", "RigPCSC"]),
   module("PassKit", at: "Client/PassKit", uses: ["RigClient", "TapRigUI"]),
   // It names the executables so that a user's `swift test` builds them.
   module(
@@ -98,7 +99,10 @@ let client: [Target] = [
 
 let examples: [Target] = [
   .executableTarget(
-    name: "taprig-echo-app", dependencies: ["CoreNFC"], path: "Sources/Examples/EchoApp/Sources", swiftSettings: strict)
+    name: "taprig-echo-app", dependencies: ["CoreNFC"], path: "Sources/Examples/EchoApp/Sources", swiftSettings: strict),
+  .executableTarget(
+    name: "taprig-key-reader", dependencies: ["TapRigCommandQueue"], path: "Sources/Examples/KeyReader/Sources",
+    swiftSettings: strict),
 ]
 
 let lab: [Target] = [
@@ -141,7 +145,7 @@ let testSuites: [Target] = [
     name: "SimulationTests", dependencies: ["RigSimulation"], path: "Tests/Simulation/Tests", swiftSettings: strict),
   .target(name: "AppTestSupport", dependencies: ["TapRigTesting"], path: "Tests/AppSupport", swiftSettings: strict),
   tests("Apps", of: ["AppTestSupport", "CoreNFC", "SecureElementCredential"]),
-  tests("Reading", of: ["AppTestSupport", "CoreNFC", "SecureElementCredential"]),
+  tests("Reading", of: ["AppTestSupport", "RigFrontend", "SecureElementCredential", "TapRigCommandQueue"]),
   tests("Wallet", of: ["AppTestSupport", "PassKit", "RigTokenService"]),
   tests("NDEF", of: ["RigNDEFApplet"]),
   tests("Payments", of: ["RigEMVApplet", "RigIssuer", "RigTerminal"]),
@@ -156,7 +160,9 @@ let testSuites: [Target] = [
 let package = Package(
   name: "TapRig",
   products: [.library(name: "AppletKit", targets: ["AppletKit", "AppletWorker"])]
-    + ["CoreNFC", "PassKit", "SecureElementCredential", "TapRigTesting"].map { .library(name: $0, targets: [$0]) }
+    + ["CoreNFC", "PassKit", "SecureElementCredential", "TapRigCommandQueue", "TapRigTesting"].map {
+      .library(name: $0, targets: [$0])
+    }
     + executables.map { .executable(name: $0.name, targets: [$0.name]) },
   targets: Array(
     [system, protocols, applets, [transport], pipeline, client, lab, executables, examples, testSuites].joined())
