@@ -90,14 +90,20 @@ let client: [Target] = [
   module("SecureElementCredential", at: "Client/SecureElementCredential", uses: ["RigCrypto", "TapRigUI"]),
   module("CoreNFC", at: "Client/CoreNFC", uses: ["RigClient", "RigNDEF", "TapRigUI"]),
   module("TapRigCommandQueue", at: "Client/CommandQueue", uses: ["CoreNFC", "RigPCSC"]),
-  module("PassKit", at: "Client/PassKit", uses: ["RigClient", "TapRigUI"]),
+  module("PassKit", at: "Client/PassKit", uses: ["RigTokenService", "TapRigUI"]),
   // It names the executables so that a user's `swift test` builds them.
   module(
     "TapRigTesting", at: "Client/Testing",
-    uses: ["RigAppLink", "RigClient", "taprig", "taprig-frontend", "taprig-router", "taprig-worker", "taprig-arbiter"]),
+    uses: [
+      "RigAppLink", "RigClient", "RigTokenService", "taprig", "taprig-frontend", "taprig-router", "taprig-worker",
+      "taprig-arbiter",
+    ]),
 ]
 
 let examples: [Target] = [
+  .executableTarget(
+    name: "taprig-issuer-app", dependencies: ["PassKit"], path: "Sources/Examples/Issuer/Sources", swiftSettings: strict
+  ),
   .executableTarget(
     name: "taprig-echo-app", dependencies: ["CoreNFC"], path: "Sources/Examples/EchoApp/Sources", swiftSettings: strict),
   .executableTarget(
@@ -111,7 +117,7 @@ let lab: [Target] = [
   module("RigIssuer", at: "Lab/Issuer", uses: ["RigEMV", "RigHTTP", "RigSQLite"]),
   module("RigTerminal", at: "Lab/Terminal", uses: ["RigAntenna", "RigEMV"]),
   module("RigLoad", at: "Lab/Load", uses: ["RigClient", "RigHTTP", "RigMessagePack", "RigNDEF"]),
-  module("RigTokenService", at: "Lab/TokenService", uses: ["RigIssuer", "RigWire"]),
+  module("RigTokenService", at: "Lab/TokenService", uses: ["RigBuiltinApplets", "RigClient", "RigIssuer"]),
   module("RigConformance", at: "Lab/Conformance", uses: ["RigClient"]),
   module(
     "RigCommands", at: "Lab/Commands",
