@@ -142,6 +142,9 @@ let testSuites: [Target] = [
   tests("Pipeline", of: ["RigArbiter", "RigFrontend", "RigRouter", "RigSupervisor", "RigWorkerHost"]),
   tests("AppletKit", of: ["AppletWorker"]),
   tests("Load", of: ["RigLoad"]),
+  .executableTarget(
+    name: "taprig-racer", dependencies: ["CoreNFC", "SecureElementCredential"], path: "Tests/Racer",
+    swiftSettings: strict),
   .target(
     name: "RigSimulation", dependencies: ["RigArbiter", "RigFrontend", "RigRouter", "RigWorkerHost"],
     path: "Tests/Simulation/Model", swiftSettings: strict),
