@@ -100,10 +100,11 @@ class Host:
     def commit(self) -> list[bytes]:
         """Stores the wake's writes, and returns the records to send. If that fails, their taps end instead (G6)."""
         outbox, self._outbox = self._outbox, []
+        if not self._store.is_busy:
+            return outbox
         try:
             self._store.commit()
         except StoreError as error:
-            self._store.roll_back()
             withheld = list(wire.records(b"".join(outbox)))
             taps = {record.tap for record in withheld if record.kind == wire.RESPONSE}
             log.error("state could not be stored, so %d answers were withheld: %s", len(taps), error)
@@ -111,6 +112,8 @@ class Host:
                 self._close(tap, deselects=False)
             closes = [Record(wire.CLOSE, code=TapEnd.WORKER_LOST, tap=tap) for tap in taps]
             return [each.encode() for each in closes + withheld if each.kind in (wire.CLOSE, wire.PONG, wire.COMPLAINT)]
+        finally:
+            self._store.end_wake()
         return outbox
 
     def _run(self, record: Record) -> None:

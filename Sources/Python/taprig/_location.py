@@ -23,6 +23,8 @@ _OPTIONS = {
     zmq.RECONNECT_IVL: 10,
     zmq.RECONNECT_IVL_MAX: 200,
 }
+# A machine that loses power closes no connection, so the kernel must find that out.
+_NETWORK_OPTIONS = {zmq.TCP_KEEPALIVE: 1, zmq.TCP_KEEPALIVE_IDLE: 5, zmq.TCP_KEEPALIVE_INTVL: 2, zmq.TCP_MAXRT: 15_000}
 _LONGEST_DIRECTORY = 92
 
 
@@ -95,7 +97,9 @@ class Link:
     def check_key(self) -> None:
         """Raises if the rig has turned the key down."""
         if self._monitor is not None and self._monitor.poll(0):
-            raise Refused(f"the rig {self._location} does not accept the key {self._location.key}: unknown or revoked")
+            raise Refused(
+                f"the rig {self._location} does not accept {self._location.key}: the key is unknown or revoked"
+            )
 
     def close(self) -> None:
         if self._monitor is not None:
@@ -116,5 +120,9 @@ class Link:
             raise InvalidRequest(f"cannot read {path}: {error.strerror}") from None
         except (ValueError, KeyError, TypeError, AttributeError, zmq.ZMQError):
             raise InvalidRequest(f"{path} is not a key file from `taprig keys create`") from None
+        for option, value in _NETWORK_OPTIONS.items():
+            self.socket.set(option, value)
         self.socket.ipv6 = str(self._location.address).startswith("[")
-        self._monitor = self.socket.get_monitor_socket(zmq.EVENT_HANDSHAKE_FAILED_AUTH)
+        self._monitor = self.socket.get_monitor_socket(
+            zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+        )

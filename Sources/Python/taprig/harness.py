@@ -44,7 +44,7 @@ class Harness:
         self._aid = encode(aid)
         self._device: Device = device or (beside._device if beside else Device())
         self._is_raw = raw
-        self._store: Store = beside._store if beside else Store(":memory:")
+        self._store: Store = beside._store if beside else Store(None)
         self._until_reset: Memory = {}
         self._selection: Selection | None = None
 

@@ -41,7 +41,7 @@ def run_worker(*applets: type[Applet], durability: Literal["power", "process"] =
         for folder in reversed([state, *state.parents]):
             if not folder.exists():
                 folder.mkdir(mode=0o700, exist_ok=True)
-        store = Store(state / "state.sqlite", survives_power_cuts=durability == "power")
+        store = Store(state, survives_power_cuts=durability == "power")
         log.info("%s: hosting %s for the rig %s", name, ", ".join(types), location)
         hello = wire.hello("worker", name=name, types=types)
         _Worker(Host(applets, store), store, Link(location, "router"), hello).run()
@@ -88,7 +88,6 @@ class _Worker:
         finally:
             self._threads.shutdown(wait=False, cancel_futures=True)
             self._link.close()
-            self._store.close()
 
     def _join(self) -> None:
         hello_due = 0.0

@@ -1,1 +1,1 @@
-let workerCommands: [Command] = []
+let workerCommands: [Command] = [.new, .checkWorker]

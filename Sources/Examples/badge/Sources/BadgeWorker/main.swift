@@ -1,0 +1,3 @@
+import AppletWorker
+
+runWorker(Badge.self)
