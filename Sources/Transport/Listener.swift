@@ -27,7 +27,7 @@ final class Listener {
   private static let ping = Record(Header(.ping)).frame
 
   /// Requests that concern the process and not its node.
-  var upkeep: [(kind: Header.Kind, caller: Caller)] = []
+  var upkeep: [(kind: Header.Kind, caller: Caller, role: Hello.Role)] = []
 
   private let admission: Admission?
   private var throttle = LogThrottle()
@@ -118,7 +118,7 @@ final class Listener {
       switch kind {
       case .ping: node.outbox.send(Header(.pong, sequence: record.header.sequence), to: peer.id)
       case .pong where record.header.sequence == 0: break
-      case .reload, .recheckKeys: if peer.role == .operator { upkeep.append((kind, Caller(record, from: peer.id))) }
+      case .reload, .recheckKeys, .outline: upkeep.append((kind, Caller(record, from: peer.id), peer.role))
       case .request where peer.role != .app && record.payload.count > Record.maximumControlLength:
         let failure = Failure(.invalid, "a request has at most \(Record.maximumControlLength) bytes")
         node.outbox.send(Caller(record, from: peer.id).failure(failure), to: peer.id)

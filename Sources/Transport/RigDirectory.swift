@@ -79,9 +79,10 @@ package struct RigDirectory: Sendable {
   /// What matters only while the rig runs.
   package var run: String { "\(path)/run" }
   package var locks: String { "\(path)/locks" }
-  package var state: String { "\(path)/state" }
+  /// That of a rig on another machine is kept apart from this machine's own.
+  package var state: String { remote.map { "\(path)/remote/\($0.key.serverKey.stableHash)" } ?? "\(path)/state" }
   package var sharedState: String { "\(state)/shared" }
-  package func state(ofWorker name: String) -> String { "\(state)/workers/\(name)" }
+  package func state(ofWorker name: String) -> String { "\(path)/state/workers/\(name)" }
   package var logFile: String { "\(path)/logs/rig.log" }
   package var configSnapshot: String { "\(run)/config.json" }
 

@@ -8,6 +8,9 @@ package final class Switchboard {
   /// How much one socket may deliver in one turn, so that a flood cannot hold back answers or other sockets.
   static let bytesPerTurn = 256 << 10
 
+  /// The running config, in a process that listens.
+  package var config: RigConfig?
+
   private let loop: PollLoop
   private let directory: RigDirectory
   private let log: Log?
@@ -28,6 +31,7 @@ package final class Switchboard {
 
   /// Also serves other machines, if the config says so. They need a key.
   package func listen(as service: RigDirectory.Service, config: RigConfig) throws {
+    self.config = config
     if let endpoint = config.listen.flatMap(service.endpoint) {
       let admission = try Admission(AccessKeys(of: directory), on: loop)
       networkListener = try Listener(endpoint: endpoint, admission: admission, on: loop)
@@ -56,17 +60,8 @@ package final class Switchboard {
 
   package func receive(into node: inout some Node, now: Instant) {
     for uplink in uplinks { uplink.receive(into: &node, now: now) }
-    networkListener?.receive(into: &node, now: now)
-    guard let listener else { return }
-    listener.receive(into: &node, now: now)
-    while let (kind, caller) = listener.upkeep.popLast() {
-      if kind == .reload {
-        reloads.append(caller)
-      } else {
-        networkListener?.recheckKeys(&node, now: now)
-        node.outbox.send(caller.reply(Done()), to: caller.peer)
-      }
-    }
+    if let networkListener { receive(from: networkListener, into: &node, now: now) }
+    if let listener { receive(from: listener, into: &node, now: now) }
   }
 
   /// Sends the node's outbox, and returns when the switchboard next needs a turn.
@@ -91,6 +86,30 @@ package final class Switchboard {
   package func turn(_ node: inout some Node, now: Instant) -> Instant {
     receive(into: &node, now: now)
     return min(node.advance(to: now), flush(&node, now: now))
+  }
+
+  private func receive(from listener: Listener, into node: inout some Node, now: Instant) {
+    listener.receive(into: &node, now: now)
+    guard !listener.upkeep.isEmpty else { return }
+    var outlined: Set<PeerID> = []
+    for (kind, caller, role) in exchange(&listener.upkeep, with: []) {
+      switch (kind, role) {
+      case (.reload, .operator): reloads.append(caller)
+      case (.recheckKeys, .operator):
+        networkListener?.recheckKeys(&node, now: now)
+        node.outbox.send(caller.reply(Done()), to: caller.peer)
+      case (.outline, _) where outlined.insert(caller.peer).inserted:
+        node.outbox.send(outline(for: caller, isOperator: role == .operator), to: caller.peer)
+      default: node.outbox.send(caller.failure(Failure.unreadable), to: caller.peer)
+      }
+    }
+  }
+
+  private func outline(for caller: Caller, isOperator: Bool) -> Record {
+    guard let config else { return caller.failure(Failure.unreadable) }
+    let reply = caller.reply(RigOutline(config, sharedDirectory: isOperator ? directory.sharedState : nil))
+    guard reply.payload.count > Record.maximumFrameLength / 2 else { return reply }
+    return caller.failure(Failure(.invalid, "the rig's config is too big to send to another machine"))
   }
 
   private func send(_ frame: [UInt8], to peer: PeerID, now: Instant) -> Bool {

@@ -53,6 +53,7 @@ class Rig:
         self.directory = root / "rig"
         self.files = root
         self.environment = {**os.environ, "TAPRIG_DIR": str(self.directory), "PATH": f"{BIN}:{os.environ['PATH']}"}
+        self.prefix = []  # Goes before every command, as to enter a namespace.
         self._background = []
 
     def write(self, name, text):
@@ -64,7 +65,7 @@ class Rig:
     def run(self, *arguments, status=0, timeout=120):
         """Runs `taprig`, and insists on the exit status unless that is None."""
         result = subprocess.run(
-            [BIN / "taprig", *map(str, arguments)],
+            [*self.prefix, BIN / "taprig", *map(str, arguments)],
             env=self.environment,
             cwd=self.files,
             stdin=subprocess.DEVNULL,
@@ -88,7 +89,11 @@ class Rig:
         """Runs a program in the background, until the test ends at the latest."""
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL, **options}
         process = subprocess.Popen(
-            [BIN / program, *map(str, arguments)], env=self.environment, cwd=self.files, text=True, **options
+            [*self.prefix, BIN / program, *map(str, arguments)],
+            env=self.environment,
+            cwd=self.files,
+            text=True,
+            **options,
         )
         self._background.append(process)
         return process
@@ -142,32 +147,64 @@ class Peer:
     HELLO, WELCOME, REFUSAL, REJOIN, PING, PONG = range(1, 7)
     REQUEST, REPLY, FAILURE, NOTICE = range(16, 20)
     OPEN, WAITING, OPENED, CLOSE, COMMAND, RESPONSE, SELECT, DESELECT = range(32, 40)
+    NOTIFICATION, DESCRIBE, ERASE, ERASED, DRAIN, RETIRE, COMPLAINT = range(40, 47)
     HEADER = struct.Struct("<BBHIQIIQ")
 
-    def __init__(self, rig, service, **hello):
+    def __init__(self, rig, service, address=None, key=None, **hello):
         self.socket = zmq.Context.instance().socket(zmq.DEALER)
         self.socket.linger = 0
-        self.socket.connect(f"ipc://{rig.directory}/run/{service}")
+        if key:
+            keys = json.loads(Path(key).read_text())
+            for name in ["public", "secret", "server"]:
+                setattr(self.socket, f"curve_{name}key", keys[f"{name}_key"].encode())
+        if address:
+            host, _, port = address.rpartition(":")
+            self.socket.connect(f"tcp://{host}:{int(port) + ['frontend', 'router', 'arbiter'].index(service)}")
+        else:
+            self.socket.connect(f"ipc://{rig.directory}/run/{service}")
         self.inbox = []
         if hello:
-            self.send(self.HELLO, json.dumps({"version": 1, **hello}).encode())
-            assert self.receive()["kind"] == self.WELCOME
+            answer = self.greet(**hello)
+            assert answer["kind"] == self.WELCOME, answer
+
+    def greet(self, **hello):
+        """Returns the welcome or the refusal."""
+        self.send(self.HELLO, json.dumps({"version": 1, **hello}).encode())
+        while (answer := self.receive())["kind"] not in (self.WELCOME, self.REFUSAL):
+            pass
+        return answer
+
+    def request(self, **request):
+        """The reply or the failure."""
+        self.send(self.REQUEST, json.dumps(request).encode())
+        return json.loads(self.receive()["payload"])
+
+    def answer(self, command, response):
+        self.send(self.RESPONSE, response, tap=command["tap"], sequence=command["sequence"], epoch=command["epoch"])
 
     def send(self, kind, payload=b"", flags=0, code=0, tap=0, sequence=0, argument=0, epoch=0):
         self.socket.send(self.HEADER.pack(kind, flags, code, len(payload), tap, sequence, argument, epoch) + payload)
 
     def receive(self, timeout=20):
-        while not self.inbox:
-            assert self.socket.poll(timeout * 1000), "nothing arrived"
-            frame = self.socket.recv()
-            while frame:
+        record = self.poll(timeout)
+        assert record, "nothing arrived"
+        return record
+
+    def poll(self, timeout):
+        """The next record, or None. Pings are answered on the way."""
+        deadline = time.monotonic() + timeout
+        while self.inbox or self.socket.poll(int(max(0, deadline - time.monotonic()) * 1000)):
+            frame, start = b"" if self.inbox else self.socket.recv(), 0
+            while start < len(frame):
                 names = ("kind", "flags", "code", "length", "tap", "sequence", "argument", "epoch")
-                record = dict(zip(names, self.HEADER.unpack_from(frame), strict=True))
-                end = self.HEADER.size + record["length"]
-                record["payload"], frame = frame[self.HEADER.size : end], frame[end:]
-                if record["kind"] != self.PING:
-                    self.inbox.append(record)
-        return self.inbox.pop(0)
+                record = dict(zip(names, self.HEADER.unpack_from(frame, start), strict=True))
+                start += self.HEADER.size + record["length"]
+                self.inbox.append({**record, "payload": frame[start - record["length"] : start]})
+            record = self.inbox.pop(0)
+            if record["kind"] != self.PING:
+                return record
+            self.send(self.PONG, sequence=record["sequence"])
+        return None
 
     def close(self):
         with suppress(zmq.ZMQError):

@@ -5,29 +5,36 @@ import RigWire
 import RigZeroMQ
 
 /// The arbiter process.
-package actor Arbiter: LoopActor {
+package actor Arbiter: FallibleActor {
   private let loop: PollLoop
   private let stop: DescriptorWatch
   private let switchboard: Switchboard
-  private let log: Log
+  private let reloader: ConfigReloader
   private let store: ArbiterStore
   private var machine: ArbiterMachine
+  private var failure: Failure?
 
   package init(_ service: Service) throws {
-    (loop, log) = (service.loop, service.log)
+    loop = service.loop
     stop = service.watchForStop()
     store = try ArbiterStore(path: "\(service.directory.state)/arbiter.sqlite", durability: service.config.durability)
     machine = ArbiterMachine(service.config, memory: try store.begin(on: service.config.clock), now: .now)
     switchboard = service.makeSwitchboard()
-    try switchboard.listen(as: .arbiter)
+    reloader = ConfigReloader(service, switchboard: switchboard)
+    try switchboard.listen(as: .arbiter, config: service.config)
     try switchboard.connect(to: .router, saying: Hello(.arbiter))
   }
 
   package nonisolated var unownedExecutor: UnownedSerialExecutor { loop.asUnownedSerialExecutor() }
 
+  package func checkEnding() throws {
+    if let failure { throw failure }
+  }
+
   package func turn(now: Instant) -> Instant? {
     guard !stop.takeReadiness() else { return nil }
     switchboard.receive(into: &machine, now: now)
+    if let config = reloader.turn(&machine.outbox) { machine.adopt(config, now: now) }
     let next = machine.advance(to: now)
     do {
       if !machine.changes.isEmpty { try store.store(exchange(&machine.changes, with: [])) }
@@ -36,7 +43,7 @@ package actor Arbiter: LoopActor {
       }
     } catch {
       // Nothing that was not stored has been sent. Stopping silences the phones, and the next arbiter starts from the store.
-      log("stopping, because state could not be stored: \(error)")
+      failure = Failure(.refused, "stopping, because state could not be stored: \(error)")
       return nil
     }
     return min(next, switchboard.flush(&machine, now: now))

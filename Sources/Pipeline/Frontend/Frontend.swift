@@ -13,6 +13,7 @@ package actor Frontend: LoopActor {
   private let loop: PollLoop
   private let stop: DescriptorWatch
   private let switchboard: Switchboard
+  private let reloader: ConfigReloader
   private let links: [any AntennaLink]
   /// A device stays at its antenna while the frontend restarts, as one in a hand would.
   private let placementsFile: String
@@ -38,7 +39,8 @@ package actor Frontend: LoopActor {
     self.machine = machine
 
     switchboard = service.makeSwitchboard()
-    try switchboard.listen(as: .frontend)
+    reloader = ConfigReloader(service, switchboard: switchboard)
+    try switchboard.listen(as: .frontend, config: service.config)
     try switchboard.connect(to: .router, saying: Hello(.frontend))
     try switchboard.connect(to: .arbiter, saying: Hello(.frontend))
   }
@@ -51,6 +53,7 @@ package actor Frontend: LoopActor {
       return nil
     }
     switchboard.receive(into: &machine, now: now)
+    if let config = reloader.turn(&machine.outbox) { machine.adopt(config, now: now) }
     _ = machine.advance(to: now)
     let next = links.isEmpty ? .never : turnLinks(now: now)
     if exchange(&machine.placementsChanged, with: false) { storePlacements() }

@@ -119,7 +119,7 @@ extension FrontendMachine {
     if reason != .unknownDevice { poll(index, now: now) }
   }
 
-  private mutating func withdraw(_ device: Device, now: Instant) {
+  mutating func withdraw(_ device: Device, now: Instant) {
     switch fields[device.number]?.source {
     case .antenna(let index): clear(index, now: now)
     case .simulated(let reader): if let tap = simulatedTaps[reader] { end(tap, .withdrawn, now: now) }

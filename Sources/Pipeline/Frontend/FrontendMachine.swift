@@ -16,7 +16,7 @@ package struct FrontendMachine: Node {
 
     let id: TapID
     let source: Source
-    let device: Device
+    var device: Device
     /// How long the router may take before it is given up on.
     var patienceNanoseconds: Int64
     var backstop = Instant.never
@@ -43,7 +43,7 @@ package struct FrontendMachine: Node {
   /// Whether `placements` changed since the driver last stored it.
   package var placementsChanged = false
 
-  let devices: DeviceTable
+  var devices: DeviceTable
   let simulatedAntennas: [AntennaStatus]
   var antennas: [Antenna]
   var fields: [Int: Field] = [:]
@@ -52,7 +52,7 @@ package struct FrontendMachine: Node {
   var operators: Set<PeerID> = []
   private(set) var isRouterLinked = false
   private var isArbiterLinked = false
-  private let defaultPatienceNanoseconds: Int64
+  var defaultPatienceNanoseconds: Int64
   private var lastTap = TapID(0)
   private var lastField: UInt32
   private var earliestBackstop = Instant.never

@@ -119,9 +119,3 @@ package struct RouterMachine: Node {
     if let arbiter { outbox.notify(arbiter, of: report) }
   }
 }
-
-extension RigConfig {
-  fileprivate var usedTypes: Set<String> {
-    Set(devices.entries.lazy.flatMap(\.credentials).flatMap(\.instances).map(\.type))
-  }
-}

@@ -38,7 +38,9 @@ package final class ConfigReloader {
       }
     }
     loop.wake()  // For a request that came meanwhile.
-    return try? outcome.get()
+    guard let config = try? outcome.get() else { return nil }
+    switchboard.config = config
+    return config
   }
 
   private func startReading() {

@@ -1,4 +1,5 @@
 import AppletKit
+import Glibc
 import RigPOSIX
 import RigSQLite
 import RigService
@@ -31,6 +32,8 @@ package actor Worker: FallibleActor {
     durability: Database.Durability, signals: StopSignals, loop: PollLoop
   ) throws {
     self.loop = loop
+    // A file that may not grow is then an error that withholds answers, like a full disk.
+    signal(SIGXFSZ, SIG_IGN)
     stop = StopRequests(signals, on: loop)
     store = try ShardedStore(directory: state, shards: hello.shards ?? Shard.all, durability: durability)
     try Files.makeDirectory(directory.sharedState)

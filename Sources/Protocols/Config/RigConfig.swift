@@ -22,6 +22,9 @@ package struct ConfigSource: Codable, Sendable {
     self.init(
       file: file, directory: Files.directory(of: file), contents: try Files.read(file, limit: Settings.maximumFileSize))
   }
+
+  /// Where the file is, whatever the working directory.
+  package var path: String { Files.absolute(String(file.split(separator: "/").last ?? ""), from: directory) }
 }
 
 /// A checked config.
@@ -92,6 +95,21 @@ package struct RigConfig: Sendable {
   package func worker(hosting type: String, in shard: Shard) -> String? {
     if builtInTypes.contains(type) { return "worker-\(shard.rawValue % workerCount + 1)" }
     return workers.first { $0.types.contains { $0.name == type } }?.name ?? SimulatorPort(name: type)?.name
+  }
+
+  /// The applet types that its devices have.
+  package var usedTypes: Set<String> {
+    Set(devices.entries.lazy.flatMap(\.credentials).flatMap(\.instances).map(\.type))
+  }
+
+  /// The first key that differs from the running config's and cannot change while the rig runs.
+  package func fixedKey(changedFrom running: RigConfig) -> String? {
+    let keys = [
+      ("antennas", antennas == running.antennas), ("clock", clock == running.clock),
+      ("durability", durability == running.durability), ("listen", listen == running.listen),
+      ("worker_processes", workerCount == running.workerCount),
+    ]
+    return keys.first { !$1 }?.0
   }
 
   /// The built-in workers.

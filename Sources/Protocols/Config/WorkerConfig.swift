@@ -45,7 +45,8 @@ package struct WorkerConfig: Equatable, Sendable {
         throw settings.error("there is already a worker named '\(worker.name)'")
       }
       for type in worker.types {
-        guard let owner = owners.updateValue(worker.name, forKey: Settings.canonical(type.name)) else { continue }
+        let earlier = owners.updateValue(worker.name, forKey: Settings.canonical(type.name))
+        guard let owner = SimulatorPort(name: type.name) == nil ? earlier : "" else { continue }
         throw settings.error(
           owner.isEmpty
             ? "the worker '\(worker.name)' claims the type '\(type.name)', which is built in"

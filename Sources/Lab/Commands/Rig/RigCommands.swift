@@ -1,1 +1,1 @@
-let rigCommands: [Command] = [.up, .down, .status]
+let rigCommands: [Command] = [.up, .down, .status, .reload]

@@ -51,15 +51,23 @@ private struct RigStatus: Encodable {
   let readerConnstrings: [String: String]
   let readerConnstring: String?
   let devices: [DeviceGroup]
+  /// The names of the workers that are connected, and the instances that have none.
+  let workers: [String]
+  let waiting: [WaitingInstance]
+  let listen: String?
   let phones: [PhoneStatus]
   let openTaps: Int?
   let counters: RouterCounters?
 
   init(of directory: RigDirectory) throws {
     func ask<Reply: Decodable>(_ service: RigDirectory.Service, _ request: some Encodable) -> Reply? {
-      guard directory.pid(of: service.rawValue) != nil else { return nil }
+      let isThere = directory.remote == nil ? directory.pid(of: service.rawValue) != nil : service != .supervisor
+      guard isThere else { return nil }
       return try? Connection(to: service, in: directory, patience: .seconds(1)).call(
         request, for: Reply.self, timeout: .seconds(5))
+    }
+    if let key = directory.remote?.key, key.role != .operator {
+      throw Failure(.refused, "the key '\(key.name)' has the role \(key.role), and cannot act as operator")
     }
     let config = try directory.runningConfig(catalogue: AppletLibrary.builtIn)
     let supervisor: SupervisorStatus? = ask(.supervisor, SupervisorRequest.status)
@@ -67,13 +75,17 @@ private struct RigStatus: Encodable {
     let router: RouterStatus? = ask(.router, RouterRequest.status)
     let arbiter: ArbiterStatus? = ask(.arbiter, ArbiterRequest.status)
 
-    self.directory = directory.path
-    ready =
-      frontend?.isLinked == true && arbiter?.isLinked == true
-      && Set(router?.workers ?? []).isSuperset(of: config.workerNames)
-    supervisorPid = directory.pid(of: RigDirectory.Service.supervisor.rawValue)
-    processes = directory.processes.filter { $0.name != RigDirectory.Service.supervisor.rawValue }.map { name, pid in
-      Process(role: String(name.prefix { $0 != "-" }), name: name, pid: pid, restarts: supervisor?.restarts[name] ?? 0)
+    self.directory = directory.remote?.address.description ?? directory.path
+    (workers, waiting, listen) = (router?.workers ?? [], router?.waiting ?? [], config.listen?.description)
+    let needed =
+      config.workerNames + (supervisor?.restarts.keys.filter { RigDirectory.Service(rawValue: $0) == nil } ?? [])
+    ready = frontend?.isLinked == true && arbiter?.isLinked == true && Set(workers).isSuperset(of: needed)
+    var pids = Dictionary(directory.remote == nil ? directory.processes.map { ($0, $1) } : []) { $1 }
+    supervisorPid = pids.removeValue(forKey: RigDirectory.Service.supervisor.rawValue)
+    processes = pids.merging(supervisor?.pids ?? [:]) { $1 }.sorted { $0.key < $1.key }.map { name, pid in
+      Process(
+        role: RigDirectory.Service(rawValue: name)?.rawValue ?? "worker", name: name, pid: pid,
+        restarts: supervisor?.restarts[name] ?? 0)
     }
     antennas = frontend?.antennas ?? []
     let readers = config.antennas.filter(\.isSoftware).compactMap { antenna in
@@ -89,7 +101,9 @@ private struct RigStatus: Encodable {
   }
 
   var text: String {
-    var sections = ["The rig in \(directory) is \(ready ? "ready" : "not ready")."]
+    var sections = [
+      "The rig in \(directory) is \(ready ? "ready" : "not ready")\(listen.map { ", and listens on \($0)" } ?? "")."
+    ]
     func section(_ title: String, _ rows: [[String]]) {
       guard !rows.isEmpty else { return }
       let more = rows.count > 40 ? "\n  and \(rows.count - 40) more (see --json)" : ""
@@ -113,6 +127,18 @@ private struct RigStatus: Encodable {
         let contents =
           group.wallet.map { "Wallet: \($0.joined(separator: ", "))" } ?? group.applets.joined(separator: ", ")
         return [group.name, group.count > 1 ? "\(group.count) \(group.kind)s" : group.kind.rawValue, contents]
+      })
+    section(
+      "Workers that joined by themselves",
+      workers.filter { name in !processes.contains { $0.name == name } }.map { [$0] })
+    section(
+      "Waiting",
+      waiting.map { instance in
+        let awaited = SimulatorPort(name: instance.worker).map { "a simulator at 127.0.0.1:\($0.number)" }
+        return [
+          instance.device, "\(instance.type) \(instance.aid)",
+          "waits for \(awaited ?? "the worker '\(instance.worker)'")",
+        ]
       })
     section("Phones", phones.flatMap { phone in phone.lines.map { [phone.name, $0] } })
     return sections.joined(separator: "\n\n")

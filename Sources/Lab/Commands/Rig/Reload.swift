@@ -1,0 +1,75 @@
+import RigBuiltinApplets
+import RigClient
+import RigConfig
+import RigFrontend
+import RigPOSIX
+import RigService
+import RigTransport
+import RigWire
+
+extension Command {
+  static let reload = Command(
+    "reload", usage: "[--config FILE] [--replace WORKER]…",
+    summary: "Apply a changed config to the running rig, or upgrade a worker.",
+    details: """
+      Unchanged devices keep their taps and presentments, and a bad config changes nothing. A replaced worker finishes its
+      open taps while its successor takes the new ones. The exit status is 1 if a worker does not start.
+      """,
+    options: [
+      Option("config", "FILE", help: "The new config (default: the rig's own file, read again)"),
+      Option("replace", "WORKER", help: "Also start this worker afresh, such as worker-1; may be repeated"),
+    ],
+    examples: ["taprig reload", "taprig reload --config lab.yaml", "taprig reload --replace purse"]
+  ) { arguments in
+    let directory = try RigDirectory.local()
+    guard directory.mayBeRunning else { throw directory.notRunning }
+    let lock = try FileLock(path: "\(directory.run)/reload.lock", waiting: true)
+    defer { withExtendedLifetime(lock) {} }
+    let reload = try Reload(in: directory, file: arguments.text("config"), replacing: arguments.all("replace"))
+    try reload.apply()
+    Console.print("The rig runs \(reload.config.source.file), with \(reload.config.devices.count) devices.")
+    return .success
+  }
+}
+
+/// A change that has passed every check.
+private struct Reload {
+  let config: RigConfig
+  private let directory: RigDirectory
+  private let workers: [String]
+  private let isSupervised: Bool
+
+  init(in directory: RigDirectory, file: String?, replacing workers: [String]) throws {
+    (self.directory, self.workers) = (directory, workers)
+    isSupervised = directory.pid(of: RigDirectory.Service.supervisor.rawValue) != nil
+    let running = try directory.runningConfig(catalogue: AppletLibrary.builtIn)
+    let isBuiltIn = running.source.file == ConfigSource.builtIn.file
+    var source = try (file ?? (isBuiltIn ? nil : running.source.path)).map(ConfigSource.init(file:)) ?? .builtIn
+    source.extraAntennas = running.source.extraAntennas
+    config = try RigConfig(source, catalogue: AppletLibrary.builtIn)
+    try config.checkDevicesFitAntennas()
+    if let key = config.fixedKey(changedFrom: running) {
+      throw CommandError.usage("\(source.file): a change to '\(key)' needs `taprig down` and `taprig up`")
+    }
+    let replaceable = isSupervised ? config.workerNames + config.workers.filter { $0.command != nil }.map(\.name) : []
+    if let stranger = workers.first(where: { !replaceable.contains($0) }) {
+      throw Failure.unknown("supervised worker", stranger, among: replaceable)
+    }
+  }
+
+  func apply() throws {
+    try config.prepareForOtherMachines(in: directory)
+    try directory.publish(config)
+    // The router goes first, so that it knows every device that the others may name.
+    for service in [RigDirectory.Service.router, .arbiter, .frontend, .supervisor]
+    where isSupervised || directory.pid(of: service.rawValue) != nil {
+      do { _ = try Connection(to: service, in: directory).call(Done(), timeout: .seconds(120), kind: .reload) } catch {
+        throw CommandError(.failed, "the reload is incomplete, so run it again: \(error)")
+      }
+    }
+    guard isSupervised else { return }
+    let supervisor = try Connection(to: .supervisor, in: directory)
+    for name in workers { _ = try supervisor.call(SupervisorRequest.replace(worker: name), timeout: nil) }
+    _ = try supervisor.call(SupervisorRequest.settle, timeout: nil)
+  }
+}

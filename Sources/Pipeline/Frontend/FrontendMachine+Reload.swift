@@ -1,0 +1,23 @@
+import RigConfig
+import RigPOSIX
+import RigWire
+
+extension FrontendMachine {
+  /// Takes a new config. Unchanged devices stay in their fields, and a changed one is held to its antenna afresh.
+  package mutating func adopt(_ config: RigConfig, now: Instant) {
+    let held = placements
+    for field in fields.values where config.devices[field.device.name]?.answersLike(field.device) != true {
+      withdraw(field.device, now: now)
+    }
+    devices = config.devices
+    defaultPatienceNanoseconds = config.deadline.nanoseconds + Self.graceNanoseconds
+
+    // Devices are numbered by their place in the config, which may have moved.
+    func renumbered(_ device: Device) -> Device { config.devices[device.name] ?? device }
+    let staying = fields.values.map { Field(device: renumbered($0.device), number: $0.number, source: $0.source) }
+    fields = Dictionary(staying.map { ($0.device.number, $0) }) { $1 }
+    for tap in taps.values { tap.device = renumbered(tap.device) }
+    for index in antennas.indices { antennas[index].device = antennas[index].device.map(renumbered) }
+    for (antenna, device) in held { _ = try? hold(device, at: antenna, now: now) }
+  }
+}

@@ -1,0 +1,105 @@
+import AppletKit
+import RigWire
+import RigWorkerHost
+import RigYAML
+import Testing
+
+extension Outbox {
+  /// Empties the box.
+  mutating func drainedRecords(for wanted: PeerID) -> [Record] {
+    var records: [Record] = []
+    drain { peer, frame in if peer == wanted { records += FrameReader(frame) } }
+    return records
+  }
+}
+
+@Suite struct WorkerMachineTests {
+  /// Keeps writes apart until a commit, which can be made to fail.
+  private final class FragileStore: StateStore {
+    var isFull = false
+    var stored: [String: [UInt8]] = [:]
+    private var staged: [String: [UInt8]] = [:]
+
+    func read(_ key: String, in scope: StateScope) -> [UInt8]? { staged[key] ?? stored[key] }
+    func keys(in scope: StateScope) -> [String] { Array(stored.keys) }
+    func stage(_ writes: [StateWrite]) { for write in writes { staged[write.key] = write.value } }
+    func rollBack() { staged = [:] }
+    func erase(credential: String, on device: String) { stored = [:] }
+
+    func commit() throws {
+      if isFull, !staged.isEmpty { throw Failure(.unavailable, "the disk is full") }
+      stored.merge(exchange(&staged, with: [:])) { $1 }
+    }
+  }
+
+  private let store = FragileStore()
+
+  private func worker(key: String = "label") -> WorkerMachine {
+    var worker = WorkerMachine(applets: [WitnessApplet.self], store: store, sharedDirectory: "/")
+    var instance = InstanceSpec(type: "probe", aid: "F000000001")
+    instance.settings = YAMLNode(.map([.init(key: key, value: YAMLNode(.text("AA")))]))
+    let description = InstanceDescription(instance, credential: "", isPhone: false, historicalBytes: [])
+    let opening = TapOpening(memory: 0, indexInGroup: 0, uid: [1, 2, 3, 4], device: "card")
+    worker.linked(to: .router, now: .zero)
+    for record in [Record(.describe, description), Record(Header(.open), opening.payload)] {
+      worker.receive(record, from: .router, now: .zero)
+    }
+    return worker
+  }
+
+  private func count(on worker: inout WorkerMachine) -> [Record] {
+    worker.receive(Record(Header(.command), [0x80, 0x04, 0, 0]), from: .router, now: .zero)
+    worker.commit()
+    return worker.outbox.drainedRecords(for: .router)
+  }
+
+  @Test("G6: an answer whose state cannot be stored never leaves") func fullDisk() {
+    var worker = worker()
+    #expect(count(on: &worker).map(\.payload.hex) == ["019000"])
+    store.isFull = true
+    worker.outbox.send(Header(.pong, sequence: 3), to: .router)
+    #expect(count(on: &worker).map(\.header.kind) == [.pong, .close])
+    store.isFull = false
+    #expect(count(on: &worker).map(\.payload.hex) == ["029000"])
+    #expect(store.stored["counter"] == [2])
+  }
+
+  @Test func aMisspeltSettingIsReportedToTheRig() {
+    var worker = worker(key: "lable")
+    let records = count(on: &worker)
+    #expect(records.map(\.header.kind) == [.complaint, .response])
+    #expect(records.first?.text == "'lable' is not a key here; did you mean 'label'?")
+    #expect(records.last?.payload.hex == "6F00")
+  }
+
+  @Test("G5: an answer for one router never reaches the next") func lostRouter() {
+    var worker = worker()
+    worker.receive(Record(Header(.command), [0x80, 0x01, 0, 0]), from: .router, now: .zero)
+    worker.lost(.router, now: .zero)
+    #expect(count(on: &worker) == [])
+    #expect(worker.phase == .joining)
+  }
+
+  @Test func theFirstStopDrainsAndTheSecondEnds() {
+    var worker = worker()
+    worker.stop()
+    #expect(count(on: &worker).map(\.header.kind) == [.drain, .response])
+    worker.stop()
+    #expect(worker.phase == .finished(refusal: nil))
+  }
+
+  @Test("G5: a simulator's late answer is not taken for the next tap's") func simulator() {
+    var machine = SimulatorMachine()
+    let opening = TapOpening(memory: 0, indexInGroup: 0, uid: [], device: "card").payload
+    for number: UInt8 in 1...2 {
+      let tap = TapID(UInt64(number))
+      machine.receive(Record(Header(.open, tap: tap), opening), from: .router, now: .zero)
+      machine.receive(Record(Header(.command, tap: tap), [0x80, number, 0, 0]), from: .router, now: .zero)
+      if number == 1 { machine.receive(Record(Header(.close, tap: tap)), from: .router, now: .zero) }
+    }
+    #expect(machine.output.hex == "000101000480010000000100000101000480020000")
+    let wasExpected = [0, 2, 0x11, 0x11, 0, 2, 0x22, 0x22, 0].map { machine.hear([$0]) }
+    #expect(wasExpected.firstIndex(of: false) == 8)
+    #expect(machine.outbox.drainedRecords(for: .router) == [Record(Header(.response, tap: TapID(2)), [0x22, 0x22])])
+  }
+}
