@@ -36,19 +36,24 @@ public protocol Applet: Sendable {
 }
 
 extension Applet {
+  /// Accepts selection, with no data.
   public func select(_ command: CommandAPDU, in context: AppletContext) throws -> ResponseAPDU { .success }
 
+  /// Reads the frame as a command, and passes it to `process(_:in:)`.
   public func process(frame: [UInt8], in context: AppletContext) throws -> [UInt8] {
     try process(CommandAPDU(parsing: frame[...]), in: context).bytes
   }
 
+  /// Does nothing.
   public func deselect(in context: AppletContext) throws {}
 
+  /// Lists nothing.
   public func directoryEntries(for aid: AID) -> [DirectoryEntry] { [] }
 }
 
 /// What the router must know about an instance.
 public struct Installation: Sendable {
+  /// The AID that selects the instance.
   public var aid: AID
   /// Frames reach `process(frame:in:)` with no parsing, chaining or GET RESPONSE.
   public var isRaw: Bool
@@ -57,6 +62,7 @@ public struct Installation: Sendable {
   /// An instruction that fetches the rest of a long answer, besides GET RESPONSE.
   public var continuationInstruction: UInt8?
 
+  /// For a worker of your own, the rig takes these from `types` in its config, and only the harness reads them here.
   public init(aid: AID, isRaw: Bool = false, deadline: Duration? = nil, continuationInstruction: UInt8? = nil) {
     (self.aid, self.isRaw, self.deadline, self.continuationInstruction) = (
       aid, isRaw, deadline, continuationInstruction
@@ -71,7 +77,9 @@ public struct Installation: Sendable {
 public struct DirectoryEntry: Sendable {
   /// The directory applet's `typeName`.
   public var directoryType: String
+  /// The entry, as the directory lists it.
   public var bytes: [UInt8]
 
+  /// An entry for the directory applet of that type.
   public init(directoryType: String, bytes: [UInt8]) { (self.directoryType, self.bytes) = (directoryType, bytes) }
 }

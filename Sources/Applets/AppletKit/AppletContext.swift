@@ -1,12 +1,17 @@
 /// The device that an instance is installed on.
 public struct DeviceInfo: Sendable {
+  /// Its name in the config. A group's members end in `-1`, `-2` and so on.
   public var name: String
+  /// False for a card, a security key or a tag.
   public var isPhone: Bool
   /// Its place in a group made with `count`, from 0. A device on its own has 0.
   public var indexInGroup: Int
+  /// The ISO 14443 identifier that a reader sees.
   public var uid: [UInt8]
+  /// The historical bytes of its ATS.
   public var historicalBytes: [UInt8]
 
+  /// A device for `AppletHarness`. The default is a card on its own.
   public init(
     name: String = "card", isPhone: Bool = false, indexInGroup: Int = 0, uid: [UInt8] = [0x08, 0x00, 0x00, 0x01],
     historicalBytes: [UInt8] = []
@@ -26,7 +31,9 @@ public enum CardInterface: Sendable {
 
 /// What the arbiter knows of the phone's user. On a card it is always `none`.
 public enum Authorization: Sendable {
+  /// Nobody authenticated.
   case none
+  /// The user authenticated for this grant.
   case userAuthenticated
   /// Wallet's standing grant, for which nobody authenticated.
   case express
@@ -34,12 +41,15 @@ public enum Authorization: Sendable {
 
 /// What an instance can reach while it is selected.
 public final class AppletContext {
+  /// The card or phone that is being tapped.
   public let device: DeviceInfo
   /// The name of the Wallet card or credential that the instance is part of. On a plain card it is empty.
   public let credential: String
   /// The instance's full AID.
   public let aid: AID
+  /// The way by which this tap's commands come.
   public let interface: CardInterface
+  /// What the grant in force says of the user.
   public let authorization: Authorization
   /// The instance's own stored values.
   public let storage: Storage

@@ -4,8 +4,9 @@ import FoundationEssentials
 ///
 /// Commands go straight to the applet, so answers come whole. A crash is thrown to the test.
 public final class AppletHarness {
-  /// Set these before `select()`.
+  /// The interface that the applet is told of, from the next selection on.
   public var interface = CardInterface.contactless
+  /// What the applet is told of the user, from the next selection on.
   public var authorization = Authorization.none
   /// How many responses carried a payment cryptogram.
   public private(set) var payments = 0
@@ -19,6 +20,8 @@ public final class AppletHarness {
   private let memory = InstanceMemory()
   private var selection: AppletContext?
 
+  /// Installs the applet. It throws for settings that a rig would refuse.
+  ///
   /// - Parameters:
   ///   - settings: The applet's own keys, as YAML.
   ///   - sibling: Another instance of the same credential, whose `credentialStorage` this one shares.
@@ -34,6 +37,7 @@ public final class AppletHarness {
     store = sibling?.store ?? MemoryStateStore()
   }
 
+  /// Selects the instance by its AID.
   @discardableResult public func select() throws -> ResponseAPDU {
     let context = selection ?? makeContext()
     let command = CommandAPDU.select(applet.installation.aid)
@@ -42,6 +46,7 @@ public final class AppletHarness {
     return response
   }
 
+  /// Sends a command, and returns the whole answer.
   @discardableResult public func send(_ command: CommandAPDU) throws -> ResponseAPDU {
     try parse(send(frame: command.bytes))
   }
@@ -56,6 +61,7 @@ public final class AppletHarness {
     return try settle(context.process(frame[...], with: applet, isRaw: applet.installation.isRaw), in: context)
   }
 
+  /// Does what selecting another instance would.
   public func deselect() throws {
     if let context = selection.take() { _ = try settle(context.deselect(applet), in: context) }
   }

@@ -5,10 +5,13 @@ public struct Storage {
 
   init(_ scope: StateScope, _ transaction: StorageTransaction) { (self.scope, self.transaction) = (scope, transaction) }
 
+  /// The value as this command has left it so far, or nil when there is none.
   public func read(_ key: String) throws -> [UInt8]? { try transaction.read(key, in: scope) }
 
+  /// Sets a value. If the command crashes, the write is undone.
   public func write(_ value: [UInt8], to key: String) { transaction.write(value, to: key, in: scope) }
 
+  /// Removes a value. One that is not there is no error.
   public func remove(_ key: String) { transaction.write(nil, to: key, in: scope) }
 
   /// The stored keys that start with `prefix`, sorted.

@@ -13,6 +13,7 @@ public protocol TransientMemory: AnyObject {
 }
 
 extension TransientMemory {
+  /// Unless a type says otherwise, it is wiped on deselection.
   public static var clearing: MemoryClearing { .onDeselect }
 }
 

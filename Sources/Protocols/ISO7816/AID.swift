@@ -2,6 +2,7 @@
 public struct AID: Hashable, Sendable {
   package static let lengths = 5...16
 
+  /// The provider's five bytes, then its own extension.
   public let bytes: [UInt8]
 
   /// Fails unless there are 5 to 16 bytes.
@@ -20,10 +21,12 @@ extension AID: ExpressibleByStringLiteral, CustomStringConvertible {
     self = aid
   }
 
+  /// The bytes as upper-case hex.
   public var description: String { bytes.hex }
 }
 
 extension AID: Codable {
+  /// Reads a string of hex.
   public init(from decoder: any Decoder) throws {
     let container = try decoder.singleValueContainer()
     guard let aid = AID(bytes: try [UInt8](hex: container.decode(String.self))) else {
@@ -32,6 +35,7 @@ extension AID: Codable {
     self = aid
   }
 
+  /// Writes a string of hex.
   public func encode(to encoder: any Encoder) throws {
     try description.encode(to: encoder)
   }

@@ -1,13 +1,19 @@
 /// An ISO 7816-4 command, short or extended.
 public struct CommandAPDU: Equatable, Sendable {
+  /// The class byte. An applet sees it with no channel or chaining bits.
   public var cla: UInt8
+  /// The instruction.
   public var ins: UInt8
+  /// The first parameter.
   public var p1: UInt8
+  /// The second parameter.
   public var p2: UInt8
+  /// The data field, of up to 65,535 bytes.
   public var data: [UInt8]
   /// Ne, so an Le byte of `00` reads as 256. Nil when the command has no Le.
   public var expectedLength: Int?
 
+  /// A command from its parts. Lc follows from the data.
   public init(cla: UInt8, ins: UInt8, p1: UInt8 = 0, p2: UInt8 = 0, data: [UInt8] = [], expectedLength: Int? = nil) {
     (self.cla, self.ins, self.p1, self.p2) = (cla, ins, p1, p2)
     self.data = data
@@ -48,9 +54,12 @@ public struct CommandAPDU: Equatable, Sendable {
 public struct ResponseAPDU: Equatable, Sendable {
   package static let maximumLength = 65_536 + 2
 
+  /// What comes before the status word, up to 65,536 bytes.
   public var data: [UInt8]
+  /// SW1 and SW2.
   public var status: StatusWord
 
+  /// A response, which is a success unless another status is given.
   public init(_ data: [UInt8] = [], status: StatusWord = .success) {
     self.data = data
     self.status = status
@@ -65,6 +74,7 @@ public struct ResponseAPDU: Equatable, Sendable {
   /// `9000` with no data.
   public static let success = Self()
 
+  /// The response as it is sent.
   public var bytes: [UInt8] { data + status.bytes }
 }
 

@@ -1,5 +1,6 @@
 /// Why a text could not be read as hex.
 public struct HexError: Error, Equatable, CustomStringConvertible {
+  /// The mistake, as part of a sentence.
   public let description: String
 }
 

@@ -1,8 +1,11 @@
 /// A BER-TLV tag of one to four bytes, written as they are sent: `0x9F36`.
 public struct Tag: Hashable, Sendable, RawRepresentable, ExpressibleByIntegerLiteral, CustomStringConvertible {
+  /// The tag's bytes as one number.
   public let rawValue: UInt32
 
+  /// The tag with this number.
   public init(rawValue: UInt32) { self.rawValue = rawValue }
+  /// A tag written in source code.
   public init(integerLiteral value: UInt32) { rawValue = value }
 
   /// Takes a tag off the front of `bytes`.
@@ -19,9 +22,11 @@ public struct Tag: Hashable, Sendable, RawRepresentable, ExpressibleByIntegerLit
     rawValue = value
   }
 
+  /// The tag as it is sent.
   public var bytes: [UInt8] { Array(rawValue.bigEndianBytes.suffix(max(1, 4 - rawValue.leadingZeroBitCount / 8))) }
   /// Whether the value is itself a list of objects.
   public var isConstructed: Bool { bytes[0] & 0x20 != 0 }
+  /// The bytes as upper-case hex.
   public var description: String { bytes.hex }
 }
 
@@ -29,6 +34,7 @@ public struct Tag: Hashable, Sendable, RawRepresentable, ExpressibleByIntegerLit
 public enum TLVError: Error, Equatable, CustomStringConvertible {
   case truncated, tagTooLong, unsupportedLength, nestedTooDeeply
 
+  /// The mistake, as part of a sentence.
   public var description: String {
     switch self {
     case .truncated: "an object is longer than the bytes that hold it"
@@ -43,13 +49,16 @@ public enum TLVError: Error, Equatable, CustomStringConvertible {
 public struct TLV: Equatable, Sendable {
   package static let maximumDepth = 32
 
+  /// What kind of object it is.
   public let tag: Tag
   /// Tag, length and value.
   public let encoded: [UInt8]
   private let valueLength: Int
 
+  /// The bytes after the tag and the length.
   public var value: [UInt8] { Array(encoded.suffix(valueLength)) }
 
+  /// An object with this value, and the shortest form of its length.
   public init(_ tag: Tag, _ value: some Collection<UInt8>) {
     let long = UInt32(clamping: value.count).bigEndianBytes.drop { $0 == 0 }
     let length = value.count < 0x80 ? [UInt8(value.count)] : [0x80 | UInt8(long.count)] + long
@@ -58,6 +67,7 @@ public struct TLV: Equatable, Sendable {
     valueLength = value.count
   }
 
+  /// A template, whose value is the objects that the closure lists.
   public init(_ tag: Tag, @TLVBuilder children: () throws -> [UInt8]) rethrows {
     self.init(tag, try children())
   }
@@ -116,11 +126,18 @@ extension [TLV] {
 
 /// Joins objects, so that a template reads like its specification.
 @resultBuilder public enum TLVBuilder {
+  /// Takes an object.
   public static func buildExpression(_ object: TLV) -> [UInt8] { object.encoded }
+  /// Takes bytes that are already encoded.
   public static func buildExpression(_ encoded: [UInt8]) -> [UInt8] { encoded }
+  /// Joins the lines of a block.
   public static func buildBlock(_ parts: [UInt8]...) -> [UInt8] { Array(parts.joined()) }
+  /// Supports `for`.
   public static func buildArray(_ parts: [[UInt8]]) -> [UInt8] { Array(parts.joined()) }
+  /// Supports `if` with no `else`.
   public static func buildOptional(_ part: [UInt8]?) -> [UInt8] { part ?? [] }
+  /// Supports the first branch of `if` or `switch`.
   public static func buildEither(first part: [UInt8]) -> [UInt8] { part }
+  /// Supports the other branches.
   public static func buildEither(second part: [UInt8]) -> [UInt8] { part }
 }

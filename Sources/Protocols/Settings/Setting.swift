@@ -20,6 +20,7 @@ public final class Setting {
     SettingsError(file: origin.file, line: node.line, reason: "'\(name)' \(problem)")
   }
 
+  /// The value as it was written. It must not be a list or have keys.
   public func text() throws(SettingsError) -> String {
     guard case .text(let text) = node.content else { throw error("must be a single value") }
     return text
@@ -35,6 +36,7 @@ public final class Setting {
     return number
   }
 
+  /// True or false, yes or no, on or off, in any letter case.
   public func bool() throws(SettingsError) -> Bool {
     switch try text().lowercased() {
     case "true", "yes", "on": return true
@@ -55,6 +57,7 @@ public final class Setting {
     return bytes
   }
 
+  /// An AID, written as 5 to 16 bytes of hex.
   public func aid() throws(SettingsError) -> AID {
     let bytes = try hex()
     guard let aid = AID(bytes: bytes) else { throw error("must have 5 to 16 bytes, and has \(bytes.count)") }

@@ -6,6 +6,7 @@ public struct SettingsError: Error, Equatable, CustomStringConvertible {
 
   package init(file: String?, line: Int?, reason: String) { (self.file, self.line, self.reason) = (file, line, reason) }
 
+  /// The reason, after the file and line where those are known.
   public var description: String {
     let place = [file, line.map { "line \($0)" }].compactMap(\.self).joined(separator: ", ")
     return place.isEmpty ? reason : "\(place): \(reason)"

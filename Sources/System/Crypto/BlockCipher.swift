@@ -2,12 +2,15 @@ import CRigOpenSSL
 
 /// A block cipher with its key. It adds no padding: data must fill whole blocks.
 public struct BlockCipher: Sendable {
+  /// How blocks are chained.
   public enum Mode: Sendable {
+    /// Each block on its own.
     case ecb
     /// With no IV, a block of zeros is used.
     case cbc(iv: [UInt8]? = nil)
   }
 
+  /// In bytes: 16 for AES, and 8 for DES.
   public let blockSize: Int
   private let name: String
   private let key: [UInt8]
@@ -24,10 +27,12 @@ public struct BlockCipher: Sendable {
     return Self(blockSize: 8, name: "DES-EDE3", key: Array((key + key + key).prefix(24)))
   }
 
+  /// Encrypts whole blocks.
   public func encrypt(_ data: [UInt8], mode: Mode = .ecb) throws(CryptoError) -> [UInt8] {
     try transform(data, mode: mode, encrypting: true)
   }
 
+  /// Decrypts whole blocks.
   public func decrypt(_ data: [UInt8], mode: Mode = .ecb) throws(CryptoError) -> [UInt8] {
     try transform(data, mode: mode, encrypting: false)
   }

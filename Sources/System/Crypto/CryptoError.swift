@@ -2,6 +2,7 @@ import CRigOpenSSL
 
 /// A cryptographic operation that could not be done, such as one with a key of the wrong length.
 public struct CryptoError: Error, CustomStringConvertible {
+  /// What could not be done, and OpenSSL's reason where it gave one.
   public let description: String
 
   /// `action` continues "cannot". OpenSSL's own reason follows it, where it gave one.

@@ -4,6 +4,7 @@ import CRigOpenSSL
 public enum Digest: Sendable {
   case sha1, sha256, sha384, sha512
 
+  /// The hash of the data.
   public func hash(_ data: [UInt8]) throws(CryptoError) -> [UInt8] {
     var output = [UInt8](repeating: 0, count: Int(EVP_MAX_MD_SIZE))
     var length: UInt32 = 0
@@ -11,6 +12,7 @@ public enum Digest: Sendable {
     return Array(output.prefix(Int(length)))
   }
 
+  /// HMAC (RFC 2104) with this hash function.
   public func hmac(_ data: [UInt8], key: [UInt8]) throws(CryptoError) -> [UInt8] {
     var output = [UInt8](repeating: 0, count: Int(EVP_MAX_MD_SIZE))
     var length: UInt32 = 0

@@ -2,8 +2,10 @@ import CRigOpenSSL
 
 /// An elliptic-curve key pair, for ECDSA and ECDH.
 public struct ECPrivateKey: Sendable {
+  /// The half that may be shown.
   public let publicKey: ECPublicKey
 
+  /// A new random key.
   public static func generate(on curve: EllipticCurve) throws(CryptoError) -> Self {
     try Self(curve.makeKey(start: EVP_PKEY_keygen_init))
   }
@@ -29,6 +31,7 @@ public struct ECPrivateKey: Sendable {
     }
   }
 
+  /// The secret number, big-endian and of the curve's length.
   public func scalar() throws(CryptoError) -> [UInt8] {
     try publicKey.handle.number(OSSL_PKEY_PARAM_PRIV_KEY, length: publicKey.curve.byteCount)
   }

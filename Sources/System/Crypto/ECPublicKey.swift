@@ -30,8 +30,11 @@ public enum EllipticCurve: Sendable {
 
 /// A point that is known to lie on its curve.
 public struct ECPublicKey: Sendable {
+  /// The curve that the point is on.
   public let curve: EllipticCurve
+  /// The x coordinate, big-endian and of the curve's length.
   public let x: [UInt8]
+  /// The y coordinate, in the same form.
   public let y: [UInt8]
   let handle: KeyHandle
 
@@ -60,6 +63,7 @@ public struct ECPublicKey: Sendable {
   /// The SubjectPublicKeyInfo.
   public func der() throws(CryptoError) -> [UInt8] { try handle.publicDER() }
 
+  /// The key as PEM text.
   public func pem() throws(CryptoError) -> [UInt8] { try handle.publicPEM() }
 
   /// Checks an ECDSA signature in DER form.

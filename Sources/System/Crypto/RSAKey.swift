@@ -9,6 +9,7 @@ public final class RSAKey: @unchecked Sendable {
   public let modulus: [UInt8]
   /// The public exponent: big-endian, with no leading zeros.
   public let exponent: [UInt8]
+  /// Whether it has the private half, and so can sign and decrypt.
   public let isPrivate: Bool
   /// The `EVP_PKEY`, valid while this value lives.
   let handle: OpaquePointer
