@@ -91,7 +91,7 @@ class Command:
         body = body[width - 1 :]
         if len(body) > width:
             end = width + int.from_bytes(body[:width])
-            if end > len(body):
+            if end > len(body) or end == 1:
                 raise StatusError(Status.WRONG_LENGTH)
             data, body = body[width:end], body[end:]
         if len(body) not in (0, width):

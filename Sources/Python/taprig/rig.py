@@ -116,6 +116,10 @@ class Rig:
         """Runs `taprig down`."""
         self.run("down")
 
+    def reload(self) -> None:
+        """Runs `taprig reload`, which applies the config file as it is now."""
+        self.run("reload")
+
     def status(self) -> dict[str, Any]:
         """Runs `taprig status`."""
         return self.json("status")
@@ -123,6 +127,34 @@ class Rig:
     def pay(self, device: str, amount: Decimal | str, *options: str) -> dict[str, Any]:
         """Runs `taprig pay`. A payment that is declined is a result, and no error."""
         return self.json("pay", "--device", device, "--amount", amount, *options)
+
+    def double_press(self, device: str = "phone") -> None:
+        """Runs `taprig user double-press`: the side button brings up the default contactless app."""
+        self.run("user", "double-press", "--device", device)
+
+    def foreground(self, app: str | None, device: str = "phone") -> None:
+        """Runs `taprig user foreground`, or with no app `taprig user home`."""
+        self.run("user", *(["home"] if app is None else ["foreground", app]), "--device", device)
+
+    def set_fact(self, fact: str, is_on: bool, device: str = "phone") -> None:
+        """Runs `taprig user set`, which switches one of the phone's facts, such as `radio`."""
+        self.run("user", "set", fact, "on" if is_on else "off", "--device", device)
+
+    def inject(self, call: str, error: str, *, times: int = 1, device: str = "phone") -> None:
+        """Runs `taprig inject`, which makes an app's next framework calls fail."""
+        self.run("inject", call, error, "--times", times, "--device", device)
+
+    def run_app(self, app: str, *command: object, device: str = "phone") -> subprocess.CompletedProcess[str]:
+        """Runs `taprig exec`: a program as one of the phone's apps. Its exit status is for the caller to judge."""
+        return self._launch(("exec", "--app", app, "--device", device, "--", *command))
+
+    def transcript(self, device: str | None = None) -> list[dict[str, Any]]:
+        """Runs `taprig transcript`: the arbiter's latest decisions."""
+        return list(self.json("transcript", *(["--device", device] if device else []))["entries"])
+
+    def ledger(self, device: str | None = None) -> list[dict[str, Any]]:
+        """Runs `taprig ledger`: the billable calls that apps have made."""
+        return list(self.json("ledger", *(["--device", device] if device else []))["entries"])
 
     def log(self) -> str:
         """A local rig's log so far."""

@@ -1,0 +1,1 @@
+../../Sources/Examples/badge/Sources/BadgeWorker/Badge.swift
