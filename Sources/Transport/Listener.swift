@@ -91,7 +91,7 @@ final class Listener {
 
   /// Cuts off every peer whose key no longer counts.
   func recheckKeys(_ node: inout some Node, now: Instant) {
-    guard let admission, !peers.isEmpty else { return }
+    guard let admission else { return }
     admission.readKeys()
     for peer in peers.values {
       guard let objection = admission.objection(to: peer.key) else { continue }
@@ -102,6 +102,11 @@ final class Listener {
 
   private func deliver(to node: inout some Node, now: Instant) {
     var sender = peersByRoutingID[routingID]
+    // A client may choose its routing id, and so take that of one that has just gone.
+    if admission != nil, let peer = sender, peer.key != socket.frameKey {
+      dropSender(from: &node, now: now)
+      sender = nil
+    }
     sender?.silentSweeps = 0
     var records = FrameReader(frame)
     while let record = records.next() {

@@ -72,6 +72,7 @@ class Rig:
             capture_output=True,
             text=True,
             timeout=timeout,
+            check=False,
         )
         assert status is None or result.returncode == status, f"{arguments}: {result.stdout}{result.stderr}"
         return result

@@ -55,7 +55,8 @@ def test_instances_wait_for_a_worker_that_joins_by_itself(rig):
 
 
 def test_the_supervisor_runs_a_command_and_brings_it_back(rig):
-    rig.up(config=config(f'pwd > "$TAPRIG_STATE/cwd"; echo hello from $TAPRIG_WORKER; exec {" ".join(WORKER)} 0A'))
+    preamble = 'set -e; pwd > "$TAPRIG_STATE/cwd"; seq 200000; echo hello from $TAPRIG_WORKER'
+    rig.up(config=config(f"{preamble}; exec {' '.join(WORKER)} 0A"))
     assert rig.apdu("badge", SELECT_LABEL) == ["0A9000"]
     assert (rig.directory / "state/workers/label/cwd").read_text().strip() == str(rig.files)
     assert "hello from label" in rig.log()

@@ -8,12 +8,12 @@ package struct RouterMachine: Node {
   package internal(set) var counters = RouterCounters()
 
   var config: RigConfig {
-    didSet { usedTypes = config.usedTypes }
+    didSet { (usedTypes, defaultDeadlineNanoseconds) = (config.usedTypes, config.deadline.nanoseconds) }
   }
   private(set) var usedTypes: Set<String>
   var devices: DeviceTable { config.devices }
   /// For commands to an app.
-  var defaultDeadlineNanoseconds: Int64 { config.deadline.nanoseconds }
+  private(set) var defaultDeadlineNanoseconds: Int64
   var throttle = LogThrottle()
   var instances = InstanceTable()
 
@@ -44,7 +44,9 @@ package struct RouterMachine: Node {
   var erasures: [UInt32: (erasure: Erasure, workers: Set<PeerID>)] = [:]
   var lastErasure: UInt32 = 0
 
-  package init(_ config: RigConfig) { (self.config, usedTypes) = (config, config.usedTypes) }
+  package init(_ config: RigConfig) {
+    (self.config, usedTypes, defaultDeadlineNanoseconds) = (config, config.usedTypes, config.deadline.nanoseconds)
+  }
 
   // A frontend or an arbiter holds a lock, so a newcomer proves that the one before it is dead.
   package mutating func admit(_ peer: PeerID, _ hello: Hello, now: Instant) throws(Failure) {

@@ -25,6 +25,9 @@ final class RigLog {
     try open()
   }
 
+  /// A way in that waits while the log is full, as an integrator's program expects of its output.
+  func patientInput() throws -> Descriptor { try Descriptor(path: "/proc/self/fd/\(input.number)", flags: O_WRONLY) }
+
   func collect(force: Bool = false) {
     guard output.takeReadiness() || force, let bytes = try? output.descriptor.read(upTo: 1 << 20), !bytes.isEmpty else {
       return

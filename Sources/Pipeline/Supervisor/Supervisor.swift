@@ -77,7 +77,8 @@ package actor Supervisor: FallibleActor {
         environment.merge(["TAPRIG_WORKER": program.name, "TAPRIG_STATE": state]) { $1 }
       }
       let process = try ChildProcess(
-        program.arguments(executables: executables), environment: environment, output: log.input)
+        program.arguments(executables: executables), environment: environment,
+        output: program.isOutside ? log.patientInput() : log.input)
       children[run] = (process, DescriptorWatch(process.ended, on: service.loop), program.isOutside)
       machine.pids[run] = process.pid
     } catch { machine.ended(run, how: "did not run (\(error))", wasKilled: false, now: now) }

@@ -6,7 +6,7 @@ import RigPOSIX
 
 extension Command {
   static let keys = Command(
-    "keys", summary: "Work with the rig's payment test keys.",
+    "keys", summary: "Work with the payment test keys, and the keys that let other machines connect.",
     subcommands: [
       Command(
         "export", usage: "[--json]",
@@ -17,7 +17,7 @@ extension Command {
         if arguments.wantsJSON { try Console.printJSON(export) } else { Console.print(export.text) }
         return .success
       }
-    ])
+    ] + accessKeyCommands)
 }
 
 private struct KeyExport: Encodable {

@@ -23,6 +23,9 @@ struct RigCards {
 
   /// Those of the running rig, unless a config is given.
   init(in directory: RigDirectory, config: RigConfig? = nil) throws {
+    if let key = directory.remote?.key, key.role != .operator {
+      throw CommandError(.failed, "the issuer's keys are needed, and only an operator's key may fetch them")
+    }
     self.directory = directory
     var entries: [Entry] = []
     for device in try (config ?? directory.runningConfig(catalogue: AppletLibrary.builtIn)).devices.entries {
