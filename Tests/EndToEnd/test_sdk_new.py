@@ -27,14 +27,14 @@ def test_swiftpm_reads_the_manifest(rig, options, dependency, package):
 @pytest.mark.parametrize(
     ("source", "requirement"),
     [
-        (ROOT, ROOT.as_uri()),
+        (ROOT, f"taprig @ {ROOT.as_uri()}"),
         ("git@example.com:lab/rig.git", "git+ssh://git@example.com/lab/rig.git@main"),
         ("git+https://example.com/rig", "git+https://example.com/rig@main"),
     ],
 )
 def test_a_python_project_names_its_source_as_pip_reads_it(rig, source, requirement):
     rig.run("new", "worker", "x", "--language", "python", "--taprig", source)
-    assert (rig.files / "x" / "requirements.txt").read_text().splitlines()[0] == f"taprig @ {requirement}"
+    assert (rig.files / "x" / "requirements.txt").read_text().splitlines()[0] == requirement
 
 
 @pytest.mark.parametrize("name", ["x", "Door_badge-2", "a" * 64])

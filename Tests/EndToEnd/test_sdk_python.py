@@ -1,9 +1,11 @@
 """The Python package against real rigs, which its own fixture starts."""
 
 import signal
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from harness import BIN, GPO, ROOT, SELECT_ECHO, SELECT_VISA, signal_and_wait, wait_for
@@ -218,6 +220,39 @@ def test_the_operators_calls(taprig_rig):
         with pytest.raises(InvalidRequest, match="nowhere"):
             mistake()
     assert "nowhere" in taprig_rig.run_app("nowhere", "true").stderr
+
+
+def free_ports():
+    """The first of three ports in a row."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as first, suppress(OSError, OverflowError):
+            port = first.getsockname()[1]
+            with socket.create_server(("127.0.0.1", port + 1)), socket.create_server(("127.0.0.1", port + 2)):
+                return port
+
+
+def test_workers_readers_and_operators_connect_with_keys(rig, start_worker):
+    address = f"127.0.0.1:{free_ports()}"
+    rig.up(config=f"listen: {address}\n{UNSUPERVISED}")
+    remote = {}
+    for role in ("worker", "reader", "operator"):
+        rig.run("keys", "create", role, "--role", role)
+        remote[role] = Rig(rig.files / "elsewhere", address=address, key=rig.files / f"{role}.key")
+
+    worker = start_worker(remote["worker"])
+    remote["operator"].wait_for_workers()
+    remote["operator"].present("phone", card="pass")
+    assert count(remote["reader"], "phone") == (1, worker.pid)
+    assert list((rig.files / "elsewhere").glob("state/workers/sample/*.sqlite"))
+
+    with pytest.raises(Refused, match="reader"):
+        remote["reader"].withdraw("phone")
+    for role in ("reader", "worker"):
+        rig.run("keys", "revoke", role)
+    with pytest.raises(Refused, match="unknown or revoked"):
+        remote["reader"].reader()
+    assert worker.wait(20) == 2
+    assert "revoked" in worker.stderr.read()
 
 
 def test_a_missing_rig_or_a_bad_address_is_named(tmp_path):

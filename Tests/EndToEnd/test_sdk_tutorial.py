@@ -26,7 +26,7 @@ def run(*command, **options):
 def git_url(tmp_path):
     """The working tree as a repository, so that what is tested need not be committed."""
     copy = tmp_path / "TapRig.git"
-    for name in ("Sources", "Tests"):
+    for name in ("Config", "Sources", "Tests"):
         shutil.copytree(ROOT / name, copy / name, symlinks=True, ignore=shutil.ignore_patterns(".build"))
     for name in ("Package.swift", "pyproject.toml", ".gitignore"):
         shutil.copy(ROOT / name, copy)

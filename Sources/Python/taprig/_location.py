@@ -50,6 +50,7 @@ class Location:
             if len(bytes(path)) > _LONGEST_DIRECTORY:
                 raise InvalidRequest(f"{path} is too long to hold sockets; the limit is {_LONGEST_DIRECTORY} bytes")
             return cls(path)
+        address = address.removeprefix("tcp://")
         if not (match := re.fullmatch(r"[^/\s]+:([0-9]{1,5})", address)) or not 0 < int(match[1]) <= 65_533:
             raise InvalidRequest(f"a rig's address is HOST:PORT, not '{address}'")
         if not key:

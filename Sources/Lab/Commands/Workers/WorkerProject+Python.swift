@@ -11,13 +11,13 @@ extension WorkerProject {
   private static func requirement(_ source: SDKSource?) -> String {
     switch source {
     case .git(let url, let branch):
-      // pip does not read git's short form, user@host:path.
+      // pip does not read git's short form, user@host:path, and an older one takes no name before `git+file:`.
       let parts = url.split(separator: ":", maxSplits: 1)
       let isShort = parts.count == 2 && !parts[1].hasPrefix("//")
-      return "taprig @ git+\(isShort ? "ssh://\(parts[0])/\(parts[1])" : url)@\(branch)"
+      return "git+\(isShort ? "ssh://\(parts[0])/\(parts[1])" : url)@\(branch)"
     case .checkout(let path), .wheel(let path): return "taprig @ \(URL(filePath: path).absoluteString)"
     // A bare name would fetch whatever an index has under it.
-    case nil: return "# Add TapRig's git URL or wheel here, as `taprig @ URL`, unless it is already installed."
+    case nil: return "# Add TapRig's git URL or wheel here, as pip reads it, unless it is already installed."
     }
   }
 
