@@ -27,7 +27,7 @@ extension Check {
     trial.send(Array(repeating: Record(Header(.rejoin)), count: rejoins))
     try trial.expectHello("a hello after `rejoin`", from: trial.worker)
     var hellos = 1
-    let deadline = Instant.now + .milliseconds(200)
+    let deadline = Instant.now + .milliseconds(600)
     while hellos < rejoins, try trial.next(until: deadline) != nil { hellos += 1 }
     guard hellos < rejoins / 2 else {
       throw Violation("it said hello for each `rejoin`, also while its first hello had no answer yet")
