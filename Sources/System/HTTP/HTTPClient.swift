@@ -1,5 +1,4 @@
 import CRigCurl
-import Glibc
 import RigPOSIX
 
 /// An `http` or `https` address, as libcurl reads it.
@@ -54,9 +53,9 @@ package struct HTTPClient: Sendable {
     let headers = curl_slist_append(curl_slist_append(nil, "Content-Type: \(type)"), "Expect:")
     defer { curl_slist_free_all(headers) }
     return try perform(url) { handle in
-      Self.set(CURLOPT_HTTPHEADER, Int(bitPattern: headers), on: handle)
-      Self.set(CURLOPT_POSTFIELDSIZE, body.count, on: handle)
-      (body + [0]).withUnsafeBytes { Self.set(CURLOPT_COPYPOSTFIELDS, Int(bitPattern: $0.baseAddress), on: handle) }
+      rig_curl_set_pointer(handle, CURLOPT_HTTPHEADER, headers)
+      rig_curl_set_number(handle, CURLOPT_POSTFIELDSIZE, body.count)
+      rig_curl_set_pointer(handle, CURLOPT_COPYPOSTFIELDS, body + [0])
     }
   }
 
@@ -71,12 +70,11 @@ package struct HTTPClient: Sendable {
       download.body += UnsafeRawBufferPointer(start: bytes, count: count)
       return count
     }
-    url.text.withCString { Self.set(CURLOPT_URL, Int(bitPattern: $0), on: handle) }
-    "".withCString { Self.set(CURLOPT_PROXY, Int(bitPattern: $0), on: handle) }
-    Self.set(CURLOPT_NOSIGNAL, 1, on: handle)
-    Self.set(CURLOPT_TIMEOUT_MS, Int(max(1, Int32(clamping: timeout.milliseconds))), on: handle)
-    Self.set(CURLOPT_WRITEFUNCTION, unsafeBitCast(receive, to: Int.self), on: handle)
-    Self.set(CURLOPT_WRITEDATA, Int(bitPattern: Unmanaged.passUnretained(download).toOpaque()), on: handle)
+    rig_curl_set_pointer(handle, CURLOPT_URL, url.text)
+    rig_curl_set_pointer(handle, CURLOPT_PROXY, "")
+    rig_curl_set_number(handle, CURLOPT_NOSIGNAL, 1)
+    rig_curl_set_number(handle, CURLOPT_TIMEOUT_MS, Int(max(1, Int32(clamping: timeout.milliseconds))))
+    rig_curl_set_writer(handle, receive, Unmanaged.passUnretained(download).toOpaque())
     configure(handle)
 
     switch curl_easy_perform(handle) {
@@ -86,19 +84,6 @@ package struct HTTPClient: Sendable {
     case CURLE_UNSUPPORTED_PROTOCOL: throw .transport("it does not speak HTTP")
     case let code: throw .transport(String(cString: curl_easy_strerror(code)))
     }
-    var status = 0
-    withUnsafeMutablePointer(to: &status) {
-      _ = Self.getInfo(handle, CURLINFO_RESPONSE_CODE.rawValue, Int(bitPattern: $0))
-    }
-    return Reply(status: status, body: download.body)
-  }
-
-  // Swift imports no variadic function. Linux on x86 and ARM passes a word-sized variadic argument as a fixed one.
-  private typealias Variadic = @convention(c) (UnsafeMutableRawPointer, UInt32, Int) -> UInt32
-  private static let setOption = unsafeBitCast(dlsym(nil, "curl_easy_setopt"), to: Variadic.self)
-  private static let getInfo = unsafeBitCast(dlsym(nil, "curl_easy_getinfo"), to: Variadic.self)
-
-  private static func set(_ option: CURLoption, _ word: Int, on handle: UnsafeMutableRawPointer) {
-    _ = setOption(handle, option.rawValue, word)
+    return Reply(status: rig_curl_response_code(handle), body: download.body)
   }
 }
