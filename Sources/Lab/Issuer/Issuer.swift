@@ -17,6 +17,9 @@ package final class Issuer: AuthorizationHost {
 
   package let ledger: Ledger
   package var cards: [CardSeries]
+  /// Cards that come and go while the rig runs. It is asked before each decision.
+  package var installedCards: @Sendable () -> [CardSeries] = { [] }
+  private var installed: [CardSeries] = []
 
   package init(cards: [CardSeries], ledger: Ledger) { (self.cards, self.ledger) = (cards, ledger) }
 
@@ -35,7 +38,7 @@ package final class Issuer: AuthorizationHost {
   }
 
   package func account(_ number: CardNumber) throws -> Account {
-    let series = cards.filter { $0.contains(number) }
+    let series = series(containing: number)
     let opening = series.compactMap(\.openingBalance).first
     let left = try (opening?.thousandths ?? 0) - ledger.spent(by: number)
     let balance = Amount(thousandths: left, currency: opening?.currency ?? series.first?.currency ?? .usd)
@@ -44,6 +47,7 @@ package final class Issuer: AuthorizationHost {
 
   /// The accounts of single cards and of tokens, and those of a group's members that have paid.
   package func accounts() throws -> [Account] {
+    installed = installedCards()
     let single = try cards.filter { try $0.count == 1 && ledger.token($0.firstNumber) == nil }.map(\.firstNumber)
     return try Set(single + ledger.usedAccounts()).sorted { $0.digits < $1.digits }.map(account)
   }
@@ -53,6 +57,7 @@ package final class Issuer: AuthorizationHost {
   {
     let claim: Claim
     do { claim = try Claim(request) } catch { return AuthorizationResponse(error.code, reason: error.reason) }
+    installed = installedCards()
     return try ledger.transaction {
       var response = AuthorizationResponse(.approved, reason: isAdvice ? "approved offline by the card" : nil)
       var proof: Proof?
@@ -80,8 +85,12 @@ package final class Issuer: AuthorizationHost {
     }
   }
 
+  private func series(containing number: CardNumber) -> [CardSeries] {
+    [cards, installed].flatMap { $0.filter { $0.contains(number) } }
+  }
+
   private func series(for claim: Claim, token: Token?) throws(Refusal) -> [CardSeries] {
-    var known = cards.filter { $0.contains(claim.number) }
+    var known = series(containing: claim.number)
     if let token, known.isEmpty {
       known = [CardSeries(holder: "token", firstNumber: token.number, scheme: token.scheme)]
     }

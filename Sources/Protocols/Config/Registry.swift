@@ -20,7 +20,7 @@ package struct Registry: Equatable, Sendable {
 
   private static let securityDomainType = "security-domain"
 
-  private var bundles: [UUID: Bundle] = [:]
+  package private(set) var bundles: [UUID: Bundle] = [:]
 
   package subscript(uuid: UUID) -> Bundle? { bundles[uuid] }
 

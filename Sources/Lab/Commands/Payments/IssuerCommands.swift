@@ -100,7 +100,7 @@ private final class RigFollower: Sendable {
     guard let start = Self.startTime(in: directory), start != loadedAt.withLock({ $0 }),
       let cards = try? RigCards(in: directory)
     else { return }
-    issuer.cards = cards.entries.map(\.series)
+    (issuer.cards, issuer.installedCards) = (cards.entries.map(\.series), cards.installedCards)
     loadedAt.withLock { $0 = start }
   }
 

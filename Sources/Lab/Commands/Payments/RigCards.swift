@@ -5,20 +5,16 @@ import RigEMVApplet
 import RigISO7816
 import RigIssuer
 import RigSettings
+import RigTokenService
 import RigTransport
+import RigWire
 
 /// The payment cards in a rig's config, as their issuer and a terminal must know them.
 struct RigCards {
-  /// One `emv` entry, on a device or a group.
-  struct Entry {
-    let device: String
-    let credential: String
-    let aid: AID
-    let applet: EMVApplet
-    let series: CardSeries
-  }
-
-  let entries: [Entry]
+  let entries: [PaymentCard]
+  /// What apps could install from the registry.
+  private let installable: [PaymentCard]
+  private let config: RigConfig
   private let directory: RigDirectory
 
   /// Those of the running rig, unless a config is given.
@@ -27,21 +23,14 @@ struct RigCards {
       throw CommandError(.failed, "the issuer's keys are needed, and only an operator's key may fetch them")
     }
     self.directory = directory
-    var entries: [Entry] = []
-    for device in try (config ?? directory.runningConfig(catalogue: AppletLibrary.builtIn)).devices.entries {
-      for credential in device.credentials {
-        for instance in credential.instances where instance.type == EMVApplet.typeName {
-          let applet = try EMVApplet(
-            settings: Settings(instance.settings, origin: .init(file: nil, directory: instance.directory)))
-          let series = try applet.series(
-            firstDevice: device.members.first?.name ?? device.name, count: device.count ?? 1,
-            credential: credential.name, aid: instance.aid)
-          entries.append(
-            Entry(device: device.name, credential: credential.name, aid: instance.aid, applet: applet, series: series))
-        }
+    let config = try config ?? directory.runningConfig(catalogue: AppletLibrary.builtIn)
+    self.config = config
+    entries = try config.paymentCards()
+    installable = try config.devices.entries.filter { $0.kind == .phone }.prefix(1).flatMap { phone in
+      try config.registry.bundles.values.flatMap {
+        try PaymentCard.all(in: CredentialSpec(name: "", instances: $0.instances), on: phone)
       }
     }
-    self.entries = entries
   }
 
   /// Heeds `--config`, for a command that needs no running rig.
@@ -57,14 +46,24 @@ struct RigCards {
   func authorityKeys() throws -> [AuthorityKey] {
     let rig = try authority()
     var seen: Set<[[UInt8]]> = []
-    let used = entries.map { $0.applet.authorityKey(for: $0.aid, rig: rig) }
+    let used = (entries + installable).map { $0.applet.authorityKey(for: $0.aid, rig: rig) }
       .filter { seen.insert([$0.rid, [$0.index], $0.key.modulus]).inserted }
     let own = Scheme.allCases.map { AuthorityKey(rid: $0.aid.rid, index: TestAuthority.index, key: rig.authority) }
       .filter { key in !used.contains { $0.rid == key.rid && $0.index == key.index } }
     return (used + own).sorted { ($0.rid.hex, $0.index) < ($1.rid.hex, $1.index) }
   }
 
-  func issuer() throws -> sending Issuer { Issuer(cards: entries.map(\.series), ledger: try directory.ledger()) }
+  func issuer() throws -> sending Issuer {
+    let issuer = Issuer(cards: entries.map(\.series), ledger: try directory.ledger())
+    issuer.installedCards = installedCards
+    return issuer
+  }
+
+  /// Asks the arbiter what apps have installed, since a credential's number and counter follow from its identifier.
+  var installedCards: @Sendable () -> [CardSeries] {
+    guard !installable.isEmpty else { return { [] } }
+    return { [config, directory] in (try? config.installedPaymentCards(in: directory).map(\.series)) ?? [] }
+  }
 }
 
 extension RigDirectory {

@@ -1,0 +1,12 @@
+/// Stands in for Core Graphics' image. It has a size and, if given, the bytes of its file, but no pixels.
+public final class CGImage: Sendable {
+  public let width: Int
+  public let height: Int
+  /// Linux only: the image as it is encoded in its file.
+  public let encoded: Data?
+
+  /// Linux only.
+  public init(width: Int, height: Int, encoded: Data? = nil) {
+    (self.width, self.height, self.encoded) = (width, height, encoded)
+  }
+}

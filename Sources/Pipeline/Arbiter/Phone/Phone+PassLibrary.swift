@@ -1,0 +1,74 @@
+import RigConfig
+import RigWire
+
+/// What apps and their extensions ask of Wallet.
+extension Phone {
+  func serve(_ request: PassRequest, from process: AppProcess, for caller: Caller) throws(AppRefusal) {
+    noteOpenedApp()
+    let app = process.app.id
+    switch request {
+    case .library(let speaker):
+      var view = PassLibraryView()
+      if let part = reader(speaker, of: app) {
+        view.items = passes.filter { part.isListed(in: $0.applications) }.map(item(for:))
+        view.targets = targets
+      }
+      return reply(view, to: caller)
+    case .remove(let serialNumber, let speaker):
+      let pass = visiblePass(serialNumber, to: speaker, of: app)
+      if let pass { remove(pass, by: app) }
+      return reply([pass?.contents.deviceAccountNumber].compactMap(\.self), to: caller)
+    case .activate(let serialNumber, let code, let speaker):
+      guard let pass = visiblePass(serialNumber, to: speaker, of: app),
+        let index = storedWallet.passes.firstIndex(of: pass)
+      else { throw AppRefusal(.accessDenied, "WX-24", "the pass is not one that the app can see") }
+      guard pass.requiresActivation else {
+        throw AppRefusal(.invalidInput, "WX-22", "the card \(pass.name) does not wait for activation")
+      }
+      guard config.provisioning.accepts(activationData: code) else {
+        throw AppRefusal(.invalidInput, "WX-18", "the activation data was not accepted")
+      }
+      storedWallet.passes[index].requiresActivation = false
+      note(.event, "activated the card \(pass.name)", app: app, rule: "WX-22")
+    case .container(let group, let speaker):
+      let part = config.provisioning.issuers[app]?.part(speaker)
+      guard IssuerConfig.isGroupName(group) else {
+        throw AppRefusal(.invalidInput, "WX-5", "'\(group.prefix(80))' is not `group.` and a reverse-DNS name")
+      }
+      guard part?.groups.contains(group) == true else {
+        let reason = "\(part?.id ?? app) does not have \(group) under \(IssuerConfig.Entitlement.groups)"
+        throw AppRefusal(.accessDenied, "WX-5", reason)
+      }
+      return reply("groups/\(name)/\(group)", to: caller)
+    case .canAddInApp:
+      do {
+        try config.provisioning.issuers[app]?.check(.app)
+        try checkDevice(.phone)
+      } catch {
+        note(error, app: app)
+        return reply(false, to: caller)
+      }
+      return reply(true, to: caller)
+    case .host(let handle, let kind):
+      return reply(try addHost(Owned(process: process, handle: handle), kind: kind), to: caller)
+    case .stopHosting(let handle): removeHosts { $0.owner ~= Owned(process: process, handle: handle) }
+    case .answer(let number, let answer): take(answer, to: number, from: process)
+    }
+    reply(to: caller)
+  }
+
+  /// Nil without the Wallet capability, which hides every pass and raises no error (WX-24).
+  private func reader(_ speaker: PassCaller, of app: String) -> IssuerConfig.Part? {
+    let part = config.provisioning.issuers[app]?.part(speaker)
+    if part?.mayReadPasses == true { return part }
+    let reason =
+      "\(part?.id ?? app) sees no passes, because it lacks the entitlement \(IssuerConfig.Entitlement.wallet)"
+    note(.warning, reason, app: app, rule: "WX-24")
+    return nil
+  }
+
+  private func visiblePass(_ serialNumber: String, to speaker: PassCaller, of app: String) -> StoredWallet.Pass? {
+    guard let part = reader(speaker, of: app) else { return nil }
+    return passes.first { $0.serialNumber == serialNumber && part.isListed(in: $0.applications) }
+  }
+}
