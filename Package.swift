@@ -155,7 +155,7 @@ let testSuites: [Target] = [
   .target(name: "AppTestSupport", dependencies: ["TapRigTesting"], path: "Tests/AppSupport", swiftSettings: strict),
   tests("Apps", of: ["AppTestSupport", "CoreNFC", "SecureElementCredential"]),
   tests("Reading", of: ["AppTestSupport", "RigFrontend", "SecureElementCredential", "TapRigCommandQueue"]),
-  tests("Wallet", of: ["AppTestSupport", "PassKit", "RigTokenService"]),
+  tests("Wallet", of: ["AppTestSupport", "PassKit", "RigTokenService", "SecureElementCredential"]),
   tests("NDEF", of: ["RigNDEFApplet"]),
   tests("Payments", of: ["RigEMVApplet", "RigIssuer", "RigTerminal"]),
   tests(

@@ -7,7 +7,13 @@ public enum PKPassType: RawRepresentable, Hashable, Sendable {
   public static var payment: PKPassType { .secureElement }
 
   // Written out, because `any` is `UInt.max`, which no literal gives on every platform.
-  public var rawValue: UInt { self == .any ? .max : self == .barcode ? 0 : 1 }
+  public var rawValue: UInt {
+    switch self {
+    case .barcode: 0
+    case .secureElement: 1
+    case .any: .max
+    }
+  }
 
   public init?(rawValue: UInt) {
     guard let type = [Self.barcode, .secureElement, .any].first(where: { $0.rawValue == rawValue }) else { return nil }
