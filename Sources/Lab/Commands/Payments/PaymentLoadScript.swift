@@ -1,55 +1,100 @@
 import RigConfig
 import RigEMV
+import RigHTTP
+import RigISO7816
 import RigIssuer
 import RigLoad
 import RigTerminal
-import RigTransport
+import Synchronization
 
-/// Whole payments of 1.00 at the default terminal.
-func paymentLoadScript(in directory: RigDirectory, config: RigConfig) throws -> any LoadScript {
-  try PaymentScript(RigCards(in: directory, config: config))
-}
+/// Whole payments. The terminal checks every signature, and an issuer decides on another thread.
+struct PaymentLoadScript: LoadScript {
+  private final class Tap: ScriptedTap {
+    private let sale: Sale
+    private let device: DeviceEntry
+    private let issuer: any LoadIssuer
+    private var machine: TerminalTap
+    private var hasBegun = false
 
-/// Its issuer keeps a ledger in memory: it checks every cryptogram and counter of the run, and books nothing.
-private struct PaymentScript: LoadScript {
+    init(_ sale: Sale, at terminal: TerminalProfile, device: DeviceEntry, issuer: any LoadIssuer) {
+      (self.sale, self.device, self.issuer) = (sale, device, issuer)
+      machine = TerminalTap(sale, at: terminal)
+    }
+
+    func step(after response: ArraySlice<UInt8>?) -> ScriptStep {
+      switch response.map({ machine.receive(Array($0)) }) ?? machine.start() {
+      case .send(let command):
+        let known = PaymentLoadScript.instructions.firstIndex(of: command[1]) ?? PaymentLoadScript.instructions.count
+        return .send(command, step: exchange(&hasBegun, with: true) ? 1 + known : 0)
+      case .finished(let result) where result.outcome == .onlineRequest:
+        return .settle { [sale, device, issuer] in
+          var payment = Payment(sale, tap: result)
+          do { try issuer.settle(&payment, from: device) } catch { return "\(error)" }
+          return payment.tap.failure
+        }
+      case .finished(let result): return result.failure.map { .failed(cause: $0) } ?? .finished
+      }
+    }
+  }
+
+  /// Those of the steps after the first, in the order of their names.
+  private static let instructions: [UInt8] = [0xA4, 0xA8, 0xB2, 0xAE]
+
+  let stepNames = ["SELECT PPSE", "SELECT", "GET PROCESSING OPTIONS", "READ RECORD", "GENERATE AC", "other commands"]
+  private let amount: Amount
   private let terminal: TerminalProfile
-  private let issuer: Issuer
-  private let cardsByDevice: [String: [CardSeries]]
+  private let issuer: any LoadIssuer
 
-  init(_ cards: RigCards) throws {
-    var terminal = try TerminalProfile()
-    terminal.authorityKeys = try cards.authorityKeys()
-    self.terminal = terminal
-    issuer = Issuer(cards: [], ledger: try Ledger())
-    cardsByDevice = Dictionary(grouping: cards.entries, by: \.device).mapValues { $0.map(\.series) }
+  init(_ amount: Amount, at terminal: TerminalProfile, issuer: any LoadIssuer) {
+    (self.amount, self.terminal, self.issuer) = (amount, terminal, issuer)
   }
 
   func makeTap(of device: Device) throws -> any ScriptedTap {
-    let sale = try Sale(Amount(minorUnits: 100, currency: terminal.currency))
-    return PaymentTap(sale, at: terminal, issuer: issuer, cards: cardsByDevice[device.entry.name] ?? [])
+    Tap(try Sale(amount), at: terminal, device: device.entry, issuer: issuer)
   }
 }
 
-private final class PaymentTap: ScriptedTap {
-  private let sale: Sale
-  private let issuer: Issuer
-  private let cards: [CardSeries]
-  private var machine: TerminalTap
+/// An issuer that any thread may ask.
+protocol LoadIssuer: Sendable {
+  func settle(_ payment: inout Payment, from device: DeviceEntry) throws
+}
 
-  init(_ sale: Sale, at terminal: TerminalProfile, issuer: Issuer, cards: [CardSeries]) {
-    (self.sale, self.issuer, self.cards) = (sale, issuer, cards)
-    machine = TerminalTap(sale, at: terminal)
+/// It keeps its ledger in memory: it checks every cryptogram and counter of the run, and books nothing.
+final class RunIssuer: LoadIssuer {
+  private let issuer: Mutex<Issuer>
+  private let cardsByDevice: [String: [CardSeries]]
+
+  init(cards: [RigCards.Entry]) throws {
+    issuer = Mutex(Issuer(cards: [], ledger: try Ledger()))
+    cardsByDevice = Dictionary(grouping: cards, by: \.device).mapValues { $0.map(\.series) }
   }
 
-  func step(after response: ArraySlice<UInt8>?) -> ScriptStep {
-    switch response.map({ machine.receive(Array($0)) }) ?? machine.start() {
-    case .send(let command): return .send(command)
-    case .finished(let result):
-      var payment = Payment(sale, tap: result)
-      issuer.cards = cards
-      do { try payment.settle(with: issuer) } catch { return .failed(cause: "\(error)") }
-      let tap = payment.tap
-      return tap.outcome == .approved ? .finished : .failed(cause: tap.reason ?? tap.outcome.rawValue)
+  func settle(_ payment: inout Payment, from device: DeviceEntry) throws {
+    try payment.settle(with: Host(owner: self, cards: cardsByDevice[device.name] ?? []))
+  }
+
+  private struct Host: AuthorizationHost {
+    let owner: RunIssuer
+    let cards: [CardSeries]
+
+    func authorize(_ request: AuthorizationRequest) throws -> AuthorizationResponse {
+      try owner.issuer.withLock { issuer in
+        issuer.cards = cards
+        return try issuer.authorize(request)
+      }
     }
   }
+}
+
+struct LabIssuer: LoadIssuer {
+  let url: HTTPURL
+  let timeout: Duration
+
+  func settle(_ payment: inout Payment, from device: DeviceEntry) throws {
+    try payment.settle(with: RemoteIssuer(url: url, timeout: timeout))
+  }
+}
+
+extension TapResult {
+  fileprivate var failure: String? { outcome == .approved ? nil : reason ?? outcome.rawValue }
 }

@@ -2,23 +2,6 @@ import RigConfig
 import RigISO7816
 import RigWire
 
-/// What each reader does in a tap.
-package protocol LoadScript {
-  func makeTap(of device: Device) throws -> any ScriptedTap
-}
-
-package protocol ScriptedTap: AnyObject {
-  /// Gives the first command when there is no response yet, and otherwise checks the response and goes on.
-  func step(after response: ArraySlice<UInt8>?) -> ScriptStep
-}
-
-package enum ScriptStep {
-  case send([UInt8])
-  case finished
-  /// The cause is counted, so it must not hold anything that differs from tap to tap.
-  case failed(cause: String)
-}
-
 /// Selects the echo applet, and then sends it 40-byte commands that each differ from the one before.
 package struct EchoScript: LoadScript {
   private final class Tap: ScriptedTap {
@@ -35,7 +18,7 @@ package struct EchoScript: LoadScript {
     }
 
     func step(after response: ArraySlice<UInt8>?) -> ScriptStep {
-      guard let response else { return .send(select) }
+      guard let response else { return .send(select, step: 0) }
       guard let status = StatusWord(ending: response), status == .success else {
         return .failed(cause: "status \(response.suffix(2).hex)")
       }
@@ -43,7 +26,7 @@ package struct EchoScript: LoadScript {
       guard isEndless || echoes == 0 else { return .finished }
       echoes += 1
       (command[5], command[6]) = (UInt8(truncatingIfNeeded: echoes >> 8), UInt8(truncatingIfNeeded: echoes))
-      return .send(command)
+      return .send(command, step: 1)
     }
 
     private func isEcho(_ response: ArraySlice<UInt8>) -> Bool {
@@ -57,46 +40,24 @@ package struct EchoScript: LoadScript {
     }
   }
 
+  static let appletType = "echo"
+  private static let usualAID: AID = "F0544150524947"
+
+  package let stepNames = ["SELECT", "ECHO"]
   private let select: [UInt8]
   private let isEndless: Bool
 
+  /// With no `echo` applet on the device, an app or another worker's applet may answer at the usual AID.
+  ///
   /// - Parameter isEndless: Otherwise each tap has one echo.
   package init(for device: Device, isEndless: Bool) throws(Failure) {
-    guard let echo = device.entry.credentials.flatMap(\.instances).first(where: { $0.type == "echo" }) else {
-      throw Failure(.invalid, "'\(device.entry.name)' has no echo applet")
-    }
-    (select, self.isEndless) = (CommandAPDU.select(echo.aid).bytes, isEndless)
+    let instances = device.entry.credentials.flatMap(\.instances)
+    let echo = instances.first { $0.type == Self.appletType } ?? instances.first { $0.aid == Self.usualAID }
+    guard echo != nil || device.isPhone else { throw Failure(.invalid, "'\(device.entry.name)' has no echo applet") }
+    (select, self.isEndless) = (CommandAPDU.select(echo?.aid ?? Self.usualAID).bytes, isEndless)
   }
 
   package func makeTap(of device: Device) -> any ScriptedTap {
     Tap(select: select, isEndless: isEndless, device: device.number)
   }
-}
-
-/// Sends a file's commands, each of which must be carried out.
-package struct FileScript: LoadScript {
-  private final class Tap: ScriptedTap {
-    private var rest: ArraySlice<[UInt8]>
-
-    init(_ commands: [[UInt8]]) { rest = commands[...] }
-
-    func step(after response: ArraySlice<UInt8>?) -> ScriptStep {
-      // 91xx is how wrapped native commands and FIDO answer.
-      if let response, let status = StatusWord(ending: response), !status.isCompleted, status.sw1 != 0x91 {
-        return .failed(cause: "status \(status) to command \(rest.startIndex)")
-      }
-      return rest.popFirst().map(ScriptStep.send) ?? .finished
-    }
-  }
-
-  private let commands: [[UInt8]]
-
-  package init(_ script: APDUScript) throws(Failure) {
-    guard script.taps.count == 1 else {
-      throw Failure(.invalid, "a load script is one tap, so it cannot `reset` between commands")
-    }
-    commands = script.taps[0]
-  }
-
-  package func makeTap(of device: Device) -> any ScriptedTap { Tap(commands) }
 }

@@ -1,0 +1,160 @@
+import RigConfig
+import RigWire
+
+/// A run as a plan file and the command line give it, before it meets a rig's devices.
+package struct PlanDraft {
+  package enum Script {
+    case echo, ndef
+    case pay(amount: String?)
+    case fixed(FixedScript)
+
+    /// A built-in script's name, or else a file of commands.
+    package init(_ name: String, file: @autoclosure () throws -> String) throws {
+      switch name.lowercased() {
+      case "echo": self = .echo
+      case "ndef": self = .ndef
+      case "pay": self = .pay(amount: nil)
+      default: self = .fixed(try FixedScript(APDUScript(file: file())))
+      }
+    }
+
+    fileprivate var appletType: String? {
+      switch self {
+      case .echo: EchoScript.appletType
+      case .ndef: NDEFScript.appletType
+      case .pay: "emv"
+      case .fixed: nil
+      }
+    }
+  }
+
+  package struct Scenario {
+    let name: String
+    let device: String
+    package let script: Script
+    let card: String?
+    let weight: Double
+
+    package init(name: String, device: String, script: Script, card: String? = nil, weight: Double = 1) {
+      (self.name, self.device, self.script, self.card, self.weight) = (name, device, script, card, weight)
+    }
+  }
+
+  private static let defaultSeconds = 10.0
+  private static let mostReadersByDefault = 1000
+
+  package var mix: [Scenario] = []
+  package var readers: Int?
+  package var seconds: Double?
+  package var rate: Double?
+  package var finalRate: Double?
+  /// In place of the three above.
+  package var stages: LoadPlan.Pace?
+  package var spacing: Arrivals.Spacing?
+  package var think: ClosedRange<Duration>?
+  package var tornShare = 0.0
+  package var longestWait: Duration?
+  package var seed: UInt64 = 1
+  /// This generator's share of each group, where several tap one rig. Parts are numbered from 1.
+  package var part = (number: 1, count: 1)
+  /// Whether somebody else says how many readers are at work, and for how long.
+  package var isSteered = false
+  package var thresholds: [Threshold] = []
+
+  package init() {}
+
+  package func plan(
+    for devices: DeviceTable, payment: (_ amount: String?) throws -> any LoadScript = { _ in throw Failure.unreadable }
+  ) throws -> LoadPlan {
+    let groups = try groups(in: devices)
+    let available = groups.reduce(0) { $0 + $1.devices.count }
+    let (readers, pace) = try pace(withDevices: available)
+    guard readers <= available else {
+      let names = groups.map { "'\($0.name)'" }.joined(separator: " and ")
+      throw Failure(
+        .invalid,
+        "\(readers) readers need as many devices, and \(names) \(groups.count == 1 ? "has" : "have") \(available)")
+    }
+    var isEndless = false
+    if case .closed(let profile) = pace, mix.count == 1, case .echo = mix[0].script {
+      isEndless = profile.isFlat && think == nil && tornShare == 0 && !isSteered
+    }
+
+    let scenarios = try mix.map { scenario in
+      let group = groups.firstIndex { $0.name == scenario.device } ?? 0
+      let device = groups[group].devices[0]
+      let script: any LoadScript
+      switch scenario.script {
+      case .echo: script = try EchoScript(for: device, isEndless: isEndless)
+      case .ndef: script = try NDEFScript(for: device)
+      case .pay(let amount): script = try payment(amount)
+      case .fixed(let fixed): script = fixed
+      }
+      return LoadPlan.Scenario(
+        name: scenario.name, weight: scenario.weight, script: script, group: group,
+        card: try Self.card(for: scenario, on: device))
+    }
+    return LoadPlan(
+      scenarios: scenarios, groups: groups, readers: readers, pace: pace, spacing: spacing ?? .constant, think: think,
+      tornShare: tornShare, longestWait: longestWait, seed: seed &+ UInt64(part.number - 1), isEndless: isEndless)
+  }
+
+  /// The Wallet card to pick before a tap: the one named, or else the first that can answer, unless an express card can.
+  package static func card(named name: String?, orOfType type: String?, on device: Device) throws(Failure) -> String? {
+    let wallet = device.entry.phone?.wallet ?? []
+    if let name {
+      let names = wallet.map(\.credential.name)
+      guard names.contains(name) else {
+        throw .unknown("Wallet card", name, among: names, in: "'\(device.entry.name)'")
+      }
+      return name
+    }
+    let fitting = wallet.filter { $0.credential.instances.contains { $0.type == type } }
+    return fitting.contains(where: \.isExpress) ? nil : fitting.first?.credential.name
+  }
+
+  private static func card(for scenario: Scenario, on device: Device) throws(Failure) -> String? {
+    try card(named: scenario.card, orOfType: scenario.script.appletType, on: device)
+  }
+
+  private func groups(in devices: DeviceTable) throws(Failure) -> [(name: String, devices: [Device])] {
+    var groups: [(name: String, devices: [Device])] = []
+    var owners: [Int: String] = [:]
+    for name in mix.map(\.device) where !groups.contains(where: { $0.name == name }) {
+      let all = try devices.devices(named: name)
+      for device in all {
+        guard let other = owners.updateValue(name, forKey: device.number) else { continue }
+        throw Failure(.invalid, "'\(other)' and '\(name)' share a device; name the group or its members, and not both")
+      }
+      guard all.count >= part.count else {
+        throw Failure(.invalid, "\(part.count) parts need as many devices, and '\(name)' has \(all.count)")
+      }
+      groups.append(
+        (name, Array(all[(all.count * (part.number - 1) / part.count)..<(all.count * part.number / part.count)])))
+    }
+    return groups
+  }
+
+  private func pace(withDevices available: Int) throws(Failure) -> (readers: Int, pace: LoadPlan.Pace) {
+    guard stages == nil || (seconds == nil && rate == nil && finalRate == nil) else {
+      throw Failure(.invalid, "the plan has stages, which set the rate and the length of the run")
+    }
+    guard finalRate == nil || rate != nil else { throw Failure(.invalid, "a ramp needs a rate to start from") }
+    let seconds = isSteered ? LoadPlan.longestSeconds : seconds ?? Self.defaultSeconds
+    let open = rate.map { LoadPlan.Pace.open(Profile([.init(seconds: seconds, from: $0, to: finalRate)])) }
+    let pace = stages ?? open
+    if case .open(let profile) = pace {
+      guard profile.peak > 0 else { throw Failure(.invalid, "the rate is never above 0") }
+      return (readers ?? min(available, Self.mostReadersByDefault), .open(profile))
+    }
+    guard spacing == nil, longestWait == nil else {
+      throw Failure(.invalid, "the spacing of arrivals and the longest wait apply only to a run with a rate")
+    }
+    if let pace {
+      guard readers == nil else { throw Failure(.invalid, "the plan's stages set the number of readers") }
+      return (max(1, Int(pace.profile.peak)), pace)
+    }
+    let count = readers ?? (isSteered ? available : 1)
+    return (count, .closed(Profile([.init(seconds: seconds, from: Double(count))])))
+  }
+}

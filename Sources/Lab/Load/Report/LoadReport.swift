@@ -1,0 +1,191 @@
+/// What a run came to. Its JSON form is documented in docs/load.md.
+package struct LoadReport: Codable, Sendable {
+  /// In microseconds.
+  package struct Latency: Codable, Equatable, Sendable {
+    package var mean, p50, p90, p95, p99, p999, max: Double
+
+    init(_ histogram: Histogram) {
+      let values = histogram.nanoseconds(atQuantiles: [0.5, 0.9, 0.95, 0.99, 0.999, 1]).map { Double($0 / 100) / 10 }
+      (p50, p90, p95, p99, p999, max) = (values[0], values[1], values[2], values[3], values[4], values[5])
+      mean = (histogram.sum / 1000 / Double(Swift.max(1, histogram.count))).rounded(places: 1)
+    }
+
+    init?(ifAny histogram: Histogram) {
+      guard histogram.count > 0 else { return nil }
+      self.init(histogram)
+    }
+  }
+
+  package struct Step: Codable, Sendable {
+    package let name: String
+    package let apdus: Int
+    package let latencyUs: Latency
+  }
+
+  package struct Scenario: Codable, Sendable {
+    package let name: String
+    package let taps: Int
+    package let tornTaps: Int
+    package let errors: Int
+    package let tapLatencyUs: Latency
+    package let steps: [Step]
+  }
+
+  /// One span of the timeline, which is a second long unless the run is very long.
+  package struct Sample: Codable, Sendable {
+    package struct Latency: Codable, Sendable {
+      package let p50, p99, max: Double
+    }
+
+    package let start: Double
+    package var seconds: Double
+    package var offeredTaps: Double?
+    package var apdus, taps, errors: Int
+    package var latencyUs, tapLatencyUs, issuerLatencyUs: Latency?
+  }
+
+  /// One point of the latency curves.
+  package struct Percentile: Codable, Sendable {
+    let percentile: Double
+    let apduUs, tapUs, issuerUs: Double?
+  }
+
+  package struct Process: Codable, Sendable {
+    let name: String
+    let cpuSeconds, cpuPercent, cpuUsPerApdu: Double
+    let peakResidentBytes: Int
+  }
+
+  package struct Verdict: Codable, Equatable, Sendable {
+    package let threshold: String
+    package let measured: String
+    package let met: Bool
+  }
+
+  package struct Trial: Codable, Sendable {
+    let rate: Double
+    let passed: Bool
+    let tapsPerSecond: Double
+    let latencyUs: Latency
+    let errors: Int
+
+    init(rate: Double, _ report: LoadReport) {
+      (self.rate, passed, tapsPerSecond) = (rate, report.passed, report.tapsPerSecond)
+      (latencyUs, errors) = (report.latencyUs, report.errors)
+    }
+  }
+
+  package struct Search: Codable, Sendable {
+    let maxRate: Double?
+    let trials: [Trial]
+  }
+
+  package static let currentVersion = 1
+
+  package private(set) var version = currentVersion
+  package var title = ""
+  package let startedAt: String
+  package let seconds: Double
+  package internal(set) var readers = 0
+  package internal(set) var seed: UInt64?
+  package let apdus, taps, tornTaps, refusedTaps: Int
+  package let apdusPerSecond, tapsPerSecond: Double
+  package let latencyUs: Latency
+  /// From when a tap should have started, so that a stall is not hidden. The issuer's time is not in it.
+  package let tapLatencyUs: Latency
+  package let waitUs, authenticationUs, issuerLatencyUs: Latency?
+  package let errors: Int
+  package internal(set) var errorRate: Double
+  package let errorsByCause: [String: Int]
+  package let scenarios: [Scenario]
+  package let timeline: [Sample]
+  let percentiles: [Percentile]
+  var processes: [Process] = []
+  var generatorBusyPercent = 0.0
+  package internal(set) var warnings: [String] = []
+  package internal(set) var interrupted = false
+  package private(set) var thresholds: [Verdict] = []
+  package internal(set) var passed: Bool
+  var search: Search?
+
+  /// The tally's last window must have been closed.
+  package init(_ tally: Tally, startedAt: String = "") {
+    let total = tally.total
+    let (commands, wholeTaps) = (total.commands, total.taps)
+    (self.startedAt, seconds, timeline) = (startedAt, tally.seconds.rounded(places: 3), tally.timeline)
+    (apdus, taps, tornTaps, refusedTaps) = (commands.count, wholeTaps.count, total.torn, total.refused)
+    apdusPerSecond = (Double(apdus) / max(tally.seconds, 1e-3)).rounded(places: 1)
+    tapsPerSecond = (Double(taps) / max(tally.seconds, 1e-3)).rounded(places: 1)
+    (latencyUs, tapLatencyUs) = (Latency(commands), Latency(wholeTaps))
+    (waitUs, authenticationUs) = (Latency(ifAny: total.waits), Latency(ifAny: total.authentications))
+    issuerLatencyUs = Latency(ifAny: total.issuer)
+    errorsByCause = total.errors
+    errors = errorsByCause.values.reduce(0, +)
+    errorRate = Double(errors) / Double(max(1, errors + taps + tornTaps))
+    passed = errors == 0
+    scenarios = total.scenarios.enumerated().map { index, scenario in
+      let steps = total.steps.filter { $0.scenario == index && $0.times.count > 0 }
+      return Scenario(
+        name: scenario.name, taps: scenario.taps.count, tornTaps: scenario.torn, errors: scenario.errorCount,
+        tapLatencyUs: Latency(scenario.taps),
+        steps: steps.map { Step(name: $0.name, apdus: $0.times.count, latencyUs: Latency($0.times)) })
+    }
+    percentiles = Percentile.curves(apdus: commands, taps: wholeTaps, issuer: total.issuer)
+  }
+
+  /// A run passes when it meets every threshold, and has no errors unless a threshold allows for some.
+  package mutating func judge(by limits: [Threshold]) {
+    thresholds = limits.map { $0.verdict(on: self) }
+    passed = thresholds.allSatisfy(\.met) && (errors == 0 || limits.contains(where: \.boundsErrors))
+  }
+}
+
+extension LoadReport.Percentile {
+  private static let points = [
+    0, 10, 25, 50, 65, 75, 85, 90, 93, 95, 97, 98, 99, 99.3, 99.5, 99.7, 99.8, 99.9, 99.95, 99.98, 99.99, 99.995,
+    99.999,
+  ]
+
+  fileprivate static func curves(apdus: Histogram, taps: Histogram, issuer: Histogram) -> [Self] {
+    // A curve stops where too few values are left to say anything.
+    let curves = [apdus, taps, issuer].map { histogram in
+      zip(points, histogram.nanoseconds(atQuantiles: points.map { $0 / 100 })).map { point, value in
+        Double(histogram.count) * (100 - point) >= 99.9 ? Double(value / 100) / 10 : nil
+      }
+    }
+    return points.indices.filter { index in curves.contains { $0[index] != nil } }.map {
+      Self(percentile: points[$0], apduUs: curves[0][$0], tapUs: curves[1][$0], issuerUs: curves[2][$0])
+    }
+  }
+}
+
+extension LoadReport.Sample {
+  init(_ counts: Counts, from start: Double, to end: Double, offered: Double?) {
+    func latency(_ histogram: Histogram) -> Latency? {
+      LoadReport.Latency(ifAny: histogram).map { Latency(p50: $0.p50, p99: $0.p99, max: $0.max) }
+    }
+    let (commands, taps) = (counts.commands, counts.taps)
+    self.init(
+      start: start.rounded(places: 3), seconds: (end - start).rounded(places: 3),
+      offeredTaps: offered?.rounded(places: 1),
+      apdus: commands.count, taps: taps.count, errors: counts.errors.values.reduce(0, +), latencyUs: latency(commands),
+      tapLatencyUs: latency(taps), issuerLatencyUs: latency(counts.issuer))
+  }
+
+  func rate(of count: Int) -> Double { Double(count) / max(seconds, 1e-3) }
+
+  /// Percentiles cannot be added, so the joined sample has the worse of each. A sliver of time has no typical value.
+  func joined(with later: Self) -> Self {
+    func worse(_ one: Latency?, _ other: Latency?) -> Latency? {
+      guard let one, let other else { return one ?? other }
+      let typical = later.seconds * 4 < seconds && later.seconds < 0.5 ? one : other
+      return Latency(p50: max(one.p50, typical.p50), p99: max(one.p99, typical.p99), max: max(one.max, other.max))
+    }
+    return Self(
+      start: start, seconds: (seconds + later.seconds).rounded(places: 3),
+      offeredTaps: offeredTaps.map { ($0 + (later.offeredTaps ?? 0)).rounded(places: 1) } ?? later.offeredTaps,
+      apdus: apdus + later.apdus, taps: taps + later.taps, errors: errors + later.errors,
+      latencyUs: worse(latencyUs, later.latencyUs), tapLatencyUs: worse(tapLatencyUs, later.tapLatencyUs),
+      issuerLatencyUs: worse(issuerLatencyUs, later.issuerLatencyUs))
+  }
+}
