@@ -30,11 +30,11 @@ test: ## Run the linters and every test, and go on after a failure
 
 lint: lint-swift lint-python lint-types lint-shell ## Run the linters and the type checker
 
-bench: build bench-packages $(VENV)/installed ## Measure every speed target; BENCH="--quick echo" chooses
-	PYTHONPATH=Benchmarks $(PYTHON) -m bench $(BENCH)
+bench: build bench-packages $(VENV)/installed ## Measure every speed target; BENCH="--quick latency" chooses
+	PYTHONPATH=Benchmarks:Sources/Python $(PYTHON) -m bench $(BENCH)
 
 soak: build bench-packages $(VENV)/installed ## Run a mixed load for 30 minutes, and watch memory and descriptors
-	PYTHONPATH=Benchmarks $(PYTHON) -m bench soak $(BENCH)
+	PYTHONPATH=Benchmarks:Sources/Python $(PYTHON) -m bench soak $(BENCH)
 
 format: $(VENV)/installed ## Format the Swift and Python sources in place
 	swift format --in-place --parallel --recursive $(SWIFT_SOURCES)

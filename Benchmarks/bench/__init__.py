@@ -1,0 +1,1 @@
+"""TapRig's speed targets, each measured beside its floor in the same run."""

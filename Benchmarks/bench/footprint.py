@@ -1,0 +1,86 @@
+"""What a rig costs in memory, allocations and idle processor time."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from .lab import BenchError, Lab, Report, cpu_seconds, middle, output_of, pss_bytes
+from .results import Result
+
+_CARD = "kind: card, applets: [{type: emv, profile: visa}]"
+
+
+def idle(lab: Lab) -> Iterator[Result]:
+    """The built-in rig with nothing to do, supervisor included."""
+    span = 4 * lab.seconds
+    with lab.rig(None) as rig:
+        pids = rig.pids().values()
+        time.sleep(0.5)
+        before = sum(map(cpu_seconds, pids))
+        time.sleep(span)
+        yield Result("Idle rig, share of a core", 100 * (sum(map(cpu_seconds, pids)) - before) / span, "%", at_most=1)
+        yield Result("Idle rig, summed PSS", sum(map(pss_bytes, pids)) / 1e6, "MB", at_most=100)
+
+
+def scale(lab: Lab) -> Iterator[Result]:
+    """100,000 devices against 10,000, as one group and as an entry each."""
+
+    def start(config: Path) -> Report:
+        began = time.monotonic()
+        with lab.rig(config) as rig:
+            return {"ms": 1000 * (time.monotonic() - began), "mb": sum(map(pss_bytes, rig.pids().values())) / 1e6}
+
+    def write(count: int, is_group: bool) -> Path:
+        names = [f"crowd, count: {count}"] if is_group else [f"card{number}" for number in range(count)]
+        path = lab.scratch / f"scale-{count}-{is_group}.yaml"
+        path.write_text("devices:\n" + "".join(f"  - {{name: {name}, {_CARD}}}\n" for name in names))
+        return path
+
+    for form, is_group in [("in a group", True), ("listed", False)][: 1 if lab.is_quick else 2]:
+        small, large = lab.alternate(*(partial(start, write(count, is_group)) for count in (10_000, 100_000)))
+        for what, key, unit in [("start-up", "ms", "ms"), ("memory", "mb", "MB")]:
+            name = f"100,000 devices {form}, {what} against 10,000"
+            yield Result(name, middle(large, key), unit, middle(small, key), at_most=11)
+        growth = max(0, middle(large, "mb") - middle(small, "mb")) * 1e6 / 90_000
+        yield Result(f"An idle device, {form}", growth, "bytes", at_most=4096)
+
+
+def allocations(lab: Lab) -> Iterator[Result]:
+    """The router's heap allocations under valgrind. Two run lengths take start-up out of the count."""
+    short, long = (_count_allocations(lab, seconds) for seconds in (lab.seconds, 4 * lab.seconds))
+
+    def each(key: str) -> float:
+        return max(0, float(long[key] - short[key]) / float(long["apdus"] - short["apdus"]))
+
+    # Timers allocate a little each second, which comes to a small fraction for each APDU.
+    yield Result("Router's own allocations for each APDU", each("ours"), "", at_most=0.05)
+    yield Result("libzmq's allocations for each APDU, in the router", each("libzmq"), "")
+
+
+def _count_allocations(lab: Lab, seconds: float) -> Report:
+    router, profile = lab.scratch / "taprig-router", lab.scratch / "dhat.json"
+    # Debian 12's valgrind cannot read Swift's debugging information.
+    output_of(["strip", "--strip-debug", "-o", router, lab.executables / router.name])
+    valgrind = ["valgrind", "--quiet", "--tool=dhat", f"--dhat-out-file={profile}", router]
+    with (
+        lab.stopped_rig() as rig,
+        rig.background("taprig-frontend"),
+        rig.background("taprig-worker"),
+        rig.background(*valgrind),
+    ):
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline:
+            with suppress(BenchError):
+                if rig.run("apdu", "--device", "echo", "00A4040007F0544150524947").strip() == "9000":
+                    break
+            time.sleep(0.5)
+        # With one reader nothing is batched, so whatever is allocated for each wake-up is counted too.
+        counts = {"apdus": rig.load("echo", seconds=seconds)["apdus"], "ours": 0, "libzmq": 0}
+    heap = json.loads(profile.read_text())
+    for site in heap["pps"]:
+        is_libzmq = any("libzmq" in heap["ftbl"][frame] for frame in site["fs"])
+        counts["libzmq" if is_libzmq else "ours"] += site["tbk"]
+    return counts
