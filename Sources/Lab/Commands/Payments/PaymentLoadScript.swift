@@ -5,6 +5,7 @@ import RigISO7816
 import RigIssuer
 import RigLoad
 import RigTerminal
+import RigTokenService
 import Synchronization
 
 /// Whole payments. The terminal checks every signature, and an issuer decides on another thread.
@@ -64,7 +65,7 @@ final class RunIssuer: LoadIssuer {
   private let issuer: Mutex<Issuer>
   private let cardsByDevice: [String: [CardSeries]]
 
-  init(cards: [RigCards.Entry]) throws {
+  init(cards: [PaymentCard]) throws {
     issuer = Mutex(Issuer(cards: [], ledger: try Ledger()))
     cardsByDevice = Dictionary(grouping: cards, by: \.device).mapValues { $0.map(\.series) }
   }
