@@ -16,10 +16,7 @@ extension AppLink {
   @discardableResult package func call<Reply: Decodable & Sendable>(
     _ request: AppRequest, for type: Reply.Type = Done.self
   ) async throws(AppRefusal) -> Reply {
-    let answer = await withCheckedContinuation { continuation in
-      submit { $0.request(request) { continuation.resume(returning: $0) } }
-    }
-    return try Self.read(answer)
+    try Self.read(await answer(to: request))
   }
 
   /// For properties that are not `async`. It takes one round trip.
@@ -33,6 +30,11 @@ extension AppLink {
 
   /// All are false where no rig answers, or the rig does not know the app.
   package var abilities: AppAbilities { (try? wait(for: .abilities).get().decode()) ?? AppAbilities() }
+
+  /// False too where no rig answers, or the rig does not know the app. It never traps.
+  package func isEligible(for feature: AppFeature) async -> Bool {
+    (try? await answer(to: .isEligible(for: feature)).get().decode(Bool.self)) ?? false
+  }
 
   /// Writes the violation to the transcript, and then traps (C-4).
   package func trap(_ rule: String, _ reason: String) -> Never {
@@ -58,6 +60,11 @@ extension AppLink {
     return blocking { finish in submit { finish($0.launch) } }
   }
 
+  /// Returns once the rig has launched the app or turned it away, and says nothing of either.
+  package func awaitAdmission() async {
+    await withCheckedContinuation { continuation in submit { $0.onceAdmissionIsDecided { continuation.resume() } } }
+  }
+
   package func observeScene(_ observer: @escaping @Sendable (SceneTrigger) -> Void) {
     submit { $0.sceneObserver = observer }
   }
@@ -78,6 +85,12 @@ extension AppLink {
   package func exchangeWired(_ command: [UInt8], under epoch: Epoch) async -> [UInt8]? {
     await withCheckedContinuation { continuation in
       submit { $0.exchangeWired(command, under: epoch) { continuation.resume(returning: $0) } }
+    }
+  }
+
+  private func answer(to request: AppRequest) async -> AppLinkMachine.Answer {
+    await withCheckedContinuation { continuation in
+      submit { $0.request(request) { continuation.resume(returning: $0) } }
     }
   }
 

@@ -38,6 +38,8 @@ struct AppLinkMachine: Node {
   private var lastWiredTap = TapID(0)
   private var hostedTap: TapID?
   private var lastComplaint: String?
+  /// Nil once the app has been launched or turned away.
+  private var admissionWaiters: [@Sendable () -> Void]? = []
 
   init(_ place: AppLink.Place, in directory: RigDirectory) {
     (device, self.directory, takesForeground) = (place.device, directory, place.takesForeground)
@@ -61,6 +63,10 @@ struct AppLinkMachine: Node {
 
   mutating func observe(_ session: Handle, _ observer: @escaping @Sendable (SessionEvent) -> Void) {
     if ending == nil { observers[session] = observer }
+  }
+
+  mutating func onceAdmissionIsDecided(_ waiter: @escaping @Sendable () -> Void) {
+    if ending != nil || admissionWaiters?.append(waiter) == nil { waiter() }
   }
 
   mutating func openWiredTap(under epoch: Epoch) {
@@ -97,14 +103,20 @@ struct AppLinkMachine: Node {
   }
 
   /// An app that the config does not list has no entitlements.
-  mutating func refused(by peer: PeerID, reason: String) { failUnsent(AppRefusal(.trap, "C-2", reason)) }
+  mutating func refused(by peer: PeerID, reason: String) {
+    failUnsent(AppRefusal(.trap, "C-2", reason))
+    decideAdmission()
+  }
 
   mutating func receive(_ record: Record, from peer: PeerID, now: Instant) {
     if peer == .router { return receiveFromRouter(record) }
     let sequence = record.header.sequence
     switch record.header.kind {
     case .reply:
-      if sequence == launchSequence { launch = record.decode() }
+      if sequence == launchSequence {
+        launch = record.decode()
+        decideAdmission()
+      }
       unanswered.removeValue(forKey: sequence)?(.success(record))
     case .failure: unanswered.removeValue(forKey: sequence)?(.failure(record.decode() ?? Self.unreadable))
     default:
@@ -125,6 +137,7 @@ struct AppLinkMachine: Node {
       if let tap = hostedTap.take() { card?.tapClosed(tap, .routerLost) }
       return
     }
+    decideAdmission()
     for observer in exchange(&observers, with: [:]).values { observer(.ended(reason: .rigLost)) }
     let refusal = AppRefusal(.rigLost, "G7", ending ?? "the arbiter stopped")
     for completion in exchange(&unanswered, with: [:]).values { completion(.failure(refusal)) }
@@ -154,6 +167,10 @@ struct AppLinkMachine: Node {
       card?.tapClosed(header.tap, TapEnd(header))
     default: break
     }
+  }
+
+  private mutating func decideAdmission() {
+    for waiter in admissionWaiters.take() ?? [] { waiter() }
   }
 
   private mutating func endWiredTap() { wired.take()?.waiter?(nil) }

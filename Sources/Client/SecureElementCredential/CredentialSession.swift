@@ -32,7 +32,7 @@ public actor CredentialSession: Equatable {
 
   /// Whether the phone and the app can use a session.
   public static var isEligible: Bool {
-    get async throws { AppLink.current.abilities.mayUseSecureElement }
+    get async throws { await AppLink.current.isEligible(for: .secureElement) }
   }
 
   /// Starts the app's one session, in the management state. The first ever asks the user for consent.

@@ -51,6 +51,8 @@ public final class TestRig: Sendable {
     let result: Swift.Result<Result, any Error>
     do {
       let first = app == nil ? rig.connect(app: nil) : try await rig.launch(app ?? "").link
+      // Or the app could come to the foreground after the test has sent it away.
+      await first.awaitAdmission()
       result = .success(try await TestApp(link: first, rig: rig).run { try await body(rig) })
     } catch { result = .failure(error) }
     for link in rig.apps.withLock({ $0 }) { link.close("the test's rig has stopped") }

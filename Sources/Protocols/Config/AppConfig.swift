@@ -1,5 +1,4 @@
 import RigISO7816
-import RigPOSIX
 import RigSettings
 import RigWire
 
@@ -29,7 +28,9 @@ package struct AppConfig: Equatable, Sendable {
   init(_ settings: Settings) throws {
     let bundle = try settings.required("bundle")
     directory = try bundle.path()
-    guard Files.exists("\(directory)/Info.plist") else { throw bundle.error("has no Info.plist: \(directory)") }
+    guard AppBundleFiles.names(in: directory).contains("Info.plist") else {
+      throw bundle.error("has no Info.plist: \(directory)")
+    }
     info = try PropertyList(path: "\(directory)/Info.plist")
     entitlements = try Self.entitlements(in: directory, settings: settings)
 
@@ -57,7 +58,9 @@ package struct AppConfig: Equatable, Sendable {
 
   package static func entitlements(in directory: String, settings: Settings) throws -> PropertyList {
     if let chosen = try settings["entitlements"]?.path() { return try PropertyList(path: chosen) }
-    let names = Files.names(in: directory).filter { $0.lowercased().hasSuffix(".entitlements") && !$0.hasPrefix("._") }
+    let names = AppBundleFiles.names(in: directory).filter {
+      $0.lowercased().hasSuffix(".entitlements") && !$0.hasPrefix("._")
+    }
     guard names.count <= 1 else {
       throw settings.error("\(directory) has \(names.joined(separator: " and ")); name one of them with 'entitlements'")
     }

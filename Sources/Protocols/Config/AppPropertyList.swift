@@ -1,5 +1,4 @@
 import FoundationEssentials
-import RigPOSIX
 import RigSettings
 
 /// An Info.plist or an entitlements file, XML or binary.
@@ -32,7 +31,6 @@ package struct PropertyList: Equatable, Sendable {
     package subscript(key: String) -> Value? { if case .dictionary(let values) = self { values[key] } else { nil } }
   }
 
-  static let maximumFileSize = 1 << 20
   /// Deeper values are not looked at.
   static let maximumDepth = 6
 
@@ -42,7 +40,7 @@ package struct PropertyList: Equatable, Sendable {
   package init(path: String, values: [String: Value]) { (self.path, self.values) = (path, values) }
 
   package init(path: String) throws {
-    let contents = Data(try Files.read(path, limit: Self.maximumFileSize))
+    let contents = try AppBundleFiles.read(path)
     do { self.init(path: path, values: try PropertyListDecoder().decode([String: Value].self, from: contents)) } catch {
       var detail = "its top level is not a dictionary"
       if case DecodingError.dataCorrupted(let context) = error {

@@ -14,6 +14,8 @@ package enum AppRequest: Codable, Sendable {
   case launch(takesForeground: Bool)
   /// Answered with `AppAbilities`.
   case abilities
+  /// Answered with `Bool`. The reason for a no goes to the transcript, since the app is given none.
+  case isEligible(for: AppFeature)
   /// The app is about to trap.
   case violation(rule: String, reason: String)
   case warning(rule: String, reason: String)
@@ -97,10 +99,10 @@ package struct AppLaunch: Codable, Sendable {
   package init(app: String, trigger: SceneTrigger?) { (self.app, self.trigger) = (app, trigger) }
 }
 
+package enum AppFeature: String, Codable, Sendable { case secureElement, hostEmulation }
+
 package struct AppAbilities: Codable, Sendable {
   package var hasNFC = false
-  package var mayUseSecureElement = false
-  package var mayEmulateCards = false
 
   package init() {}
 }

@@ -64,7 +64,7 @@ open class CardSession {
 
   /// Whether the phone's region allows it, and the app has both entitlements.
   public static var isEligible: Bool {
-    get async { AppLink.current.abilities.mayEmulateCards }
+    get async { await AppLink.current.isEligible(for: .hostEmulation) }
   }
 
   public let eventStream: EventStream

@@ -13,10 +13,8 @@ extension Phone {
       case .abilities:
         var abilities = AppAbilities()
         abilities.hasNFC = facts.contains(.nfc)
-        abilities.mayUseSecureElement = app.usesSecureElement && facts.isSuperset(of: [.secureElement, .eligible])
-        abilities.mayEmulateCards =
-          app.missingHostEmulationEntitlement == nil && facts.isSuperset(of: [.nfc, .eligible])
         reply(abilities, to: caller)
+      case .isEligible(let feature): reply(isEligible(app, for: feature), to: caller)
       case .violation(let rule, let reason), .warning(let rule, let reason):
         if case .violation = request {
           note(.violation, reason, app: app.id, rule: rule)
@@ -76,6 +74,16 @@ extension Phone {
     guard let (error, times) = injections[call] else { return }
     injections[call] = times > 1 ? (error, times - 1) : nil
     throw AppRefusal(error, "C-6", "an error was injected into \(call)")
+  }
+
+  private func isEligible(_ app: AppConfig, for feature: AppFeature) -> Bool {
+    do {
+      try feature == .secureElement ? requireSecureElement(of: app) : requireHostEmulation(of: app, "HCE-1")
+      return true
+    } catch {
+      note(.refusal, "isEligible is false: \(error.reason)", app: app.id, rule: error.rule)
+      return false
+    }
   }
 
   func requireForeground(_ app: String, _ error: AppError, _ rule: String) throws(AppRefusal) {

@@ -61,6 +61,9 @@ extension Phone {
         // Anything may have changed while the user was being asked.
         try requireState(for: transaction.call, of: owner)
         let entry = try check(transaction, owner)
+        guard entry.credential == credential else {
+          throw AppRefusal(.invalidSessionState, "SE-21", "the user authenticated for another credential")
+        }
         enter(entry, owner, as: .userAuthenticated, keepsMemory: transaction.kind == .handOver)
         billable.append(
           LedgerEntry(

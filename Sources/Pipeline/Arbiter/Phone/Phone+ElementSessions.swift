@@ -62,6 +62,16 @@ extension Phone {
     }
   }
 
+  func requireSecureElement(of app: AppConfig) throws(AppRefusal) {
+    guard app.usesSecureElement else {
+      throw AppRefusal(.trap, "SE-2", "the app lacks the entitlement \(AppConfig.Entitlement.secureElement)")
+    }
+    guard facts.contains(.secureElement) else {
+      throw AppRefusal(.featureUnavailable, "SE-1", "the phone has no secure element")
+    }
+    guard facts.contains(.eligible) else { throw AppRefusal(.ineligible, "SE-1", "the phone is not eligible") }
+  }
+
   private func backgroundDeadline(of session: ElementSession) -> RigTime {
     let isInTransceive = wired?.session ~= session.owner && wired?.isInExchange == true
     return session.backgroundSince.map { $0 + (isInTransceive ? limits.backgroundInTransceive : limits.background) }
@@ -75,13 +85,7 @@ extension Phone {
         throw AppRefusal(.resourceUnavailable, "SE-5", "the app already has a credential session")
       }
     }
-    guard owner.process.app.usesSecureElement else {
-      throw AppRefusal(.trap, "SE-2", "the app lacks the entitlement \(AppConfig.Entitlement.secureElement)")
-    }
-    guard facts.contains(.secureElement) else {
-      throw AppRefusal(.featureUnavailable, "SE-1", "the phone has no secure element")
-    }
-    guard facts.contains(.eligible) else { throw AppRefusal(.ineligible, "SE-1", "the phone is not eligible") }
+    try requireSecureElement(of: owner.process.app)
     try failIfInjected(.startSession)
     try check()
     withConsent(to: .secureElement, of: owner.process, for: caller) { [unowned self] consent in
