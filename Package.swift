@@ -44,6 +44,7 @@ let protocols: [Target] = [
   module("RigAntenna", at: "Protocols/Antenna", uses: ["RigPOSIX"]),
   module("RigWire", at: "Protocols/Wire", uses: ["RigBytes", "RigISO7816", "RigPOSIX", "RigYAML"]),
   module("RigConfig", at: "Protocols/Config", uses: ["RigAntenna", "RigSQLite", "RigSettings", "RigWire"]),
+  module("RigScript", at: "Protocols/Script", uses: ["RigSettings"]),
   module("RigNDEF", at: "Protocols/NDEF", uses: ["RigISO7816"]),
   module("RigEMV", at: "Protocols/EMV", uses: ["RigCrypto", "RigISO7816", "RigSettings"]),
 ]
@@ -116,13 +117,19 @@ let lab: [Target] = [
   module("RigReaders", at: "Lab/Readers", uses: ["RigAntenna", "RigLibNFC", "RigPCSC"]),
   module("RigIssuer", at: "Lab/Issuer", uses: ["RigEMV", "RigHTTP", "RigSQLite"]),
   module("RigTerminal", at: "Lab/Terminal", uses: ["RigAntenna", "RigEMV"]),
-  module("RigLoad", at: "Lab/Load", uses: ["RigClient", "RigHTTP", "RigMessagePack", "RigNDEF"]),
+  module("RigLoad", at: "Lab/Load", uses: ["RigClient", "RigHTTP", "RigMessagePack", "RigNDEF", "RigScript"]),
   module("RigTokenService", at: "Lab/TokenService", uses: ["RigBuiltinApplets", "RigClient", "RigIssuer"]),
+  module("RigTrace", at: "Lab/Trace", uses: ["RigClient", "RigEMV"]),
+  module("RigScenario", at: "Lab/Scenario", uses: ["RigScript", "RigTrace"]),
+  .target(
+    name: "RigDashboard", dependencies: ["RigHTTP", "RigTrace"], path: "Sources/Lab/Dashboard",
+    resources: ["html", "css", "js"].map { .embedInCode("dashboard.\($0)") }, swiftSettings: strict),
   module("RigConformance", at: "Lab/Conformance", uses: ["RigClient"]),
   module(
     "RigCommands", at: "Lab/Commands",
     uses: [
-      "RigClient", "RigConformance", "RigTokenService", "RigFrontend", "RigIssuer", "RigLoad", "RigReaders",
+      "RigClient", "RigConformance", "RigDashboard", "RigScenario", "RigTokenService", "RigFrontend", "RigIssuer",
+      "RigLoad", "RigReaders",
       "RigSoftPN532",
       "RigSupervisor", "RigTerminal",
     ]),

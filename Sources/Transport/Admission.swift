@@ -52,10 +52,11 @@ extension Hello.Role {
     case .outline: self == .reader || self == .operator
     case .request: self == .operator || self == .app
     case .notice: self == .app
+    case .traceRead: self == .operator
     case .response: self == .worker || self == .app
     case .notification, .erased, .drain, .complaint: self == .worker
     case .welcome, .refusal, .rejoin, .reply, .failure, .reload, .recheckKeys: false
-    case .waiting, .opened, .select, .deselect, .describe, .erase, .retire: false
+    case .waiting, .opened, .select, .deselect, .describe, .erase, .retire, .trace: false
     }
   }
 }

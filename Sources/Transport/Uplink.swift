@@ -33,6 +33,7 @@ final class Uplink {
   var nextDeadline: Instant { if case .helloDue(let time) = state { time } else { .never } }
 
   func receive(into node: inout some Node, now: Instant) {
+    let wasLinked = state == .linked
     drain(into: &node, budget: Switchboard.bytesPerTurn, now: now)
     while let event = monitor.next() {
       // What the old connection left behind must not be taken for the new one's.
@@ -45,6 +46,8 @@ final class Uplink {
       case .handshakeFailed: node.refused(by: peer, reason: "what answers at that address is not this key's rig")
       }
     }
+    // A draining worker exits when it loses the link, so the next hello waits a turn.
+    guard !wasLinked else { return }
     if now >= nextDeadline { state = socket.send(hello) == .queued ? .greeting : .helloDue(now + Self.retryInterval) }
   }
 

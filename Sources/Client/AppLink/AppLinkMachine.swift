@@ -145,7 +145,7 @@ struct AppLinkMachine: Node {
 
   mutating func advance(to now: Instant) -> Instant {
     guard let giveUp = unsent.first?.giveUp, let directory else { return .never }
-    if directory.processes.isEmpty {
+    if !directory.mayBeRunning {
       failUnsent(AppRefusal(.rigLost, "C-2", directory.notRunning.reason))
     } else if now >= giveUp {
       failUnsent(AppRefusal(.rigLost, "G7", "the rig in \(directory.path) is not answering"))

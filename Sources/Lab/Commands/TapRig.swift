@@ -7,4 +7,7 @@ package let taprig = Command(
     Exit status: 0 success, 1 the thing tested failed, 2 bad usage or input, 3 no rig is running.
     """,
   subcommands: Array(
-    [rigCommands, [.present, .withdraw, .apdu], paymentCommands, [.load], phoneCommands, workerCommands].joined()))
+    [
+      rigCommands, [.present, .withdraw, .apdu], paymentCommands, [.load], [.run, .convert, .fault, .trace, .explain],
+      phoneCommands, workerCommands, setupCommands,
+    ].joined()))

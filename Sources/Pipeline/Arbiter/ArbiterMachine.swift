@@ -201,7 +201,7 @@ package struct ArbiterMachine: Node {
     }
     for message in exchange(&phone.messages, with: []) { link.send(message, &outbox) }
     for entry in exchange(&phone.transcript, with: []) {
-      transcript.append(entry)
+      transcript.append(entry, now: now)
       outbox.note(entry.description)
     }
     let deadline = phone.nextDeadline

@@ -1,3 +1,4 @@
+import RigPOSIX
 import RigWire
 
 /// The arbiter's latest decisions. Older ones are in the log.
@@ -7,10 +8,11 @@ struct Transcript {
   private var kept: [TranscriptEntry] = []
   private var count: UInt64 = 0
 
-  mutating func append(_ entry: TranscriptEntry) {
+  mutating func append(_ entry: TranscriptEntry, now: Instant) {
     count += 1
     kept.append(entry)
     kept[kept.count - 1].number = count
+    kept[kept.count - 1].instant = now
     if kept.count >= 2 * Self.capacity { kept.removeFirst(Self.capacity) }
   }
 

@@ -90,7 +90,9 @@ extension FrontendMachine {
       case .withdraw(let device):
         withdraw(try devices.device(named: device), now: now)
         outbox.send(caller.reply(Done()), to: peer)
-      case nil: throw .unreadable
+      case nil:
+        guard let request = request.decode(LabRequest.self) else { throw .unreadable }
+        try serve(request, for: caller, now: now)
       }
     } catch { outbox.send(caller.failure(error), to: peer) }
   }

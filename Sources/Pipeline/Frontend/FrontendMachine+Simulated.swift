@@ -9,6 +9,9 @@ extension FrontendMachine {
     if let duplicate = simulatedTaps[reader] { return end(duplicate, .protocolError, now: now) }
     let device: Device
     do { device = try devices.device(named: record.text) } catch { return refuse(reader, .unknownDevice, error.reason) }
+    if fields[device.number] != nil {
+      remember(TapStory(), of: device, at: .simulated(reader), .inAnotherField, now: now)
+    }
     switch fields[device.number]?.source {
     case .antenna(let index):
       return refuse(reader, .inAnotherField, "it is held to the antenna '\(antennas[index].status.name)'")

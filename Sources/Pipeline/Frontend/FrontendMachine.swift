@@ -20,11 +20,13 @@ package struct FrontendMachine: Node {
     /// How long the router may take before it is given up on.
     var patienceNanoseconds: Int64
     var backstop = Instant.never
-    var hasCarriedCommand = false
+    var watch = TapWatch()
 
     init(id: TapID, source: Source, device: Device, patienceNanoseconds: Int64) {
       (self.id, self.source, self.device, self.patienceNanoseconds) = (id, source, device, patienceNanoseconds)
     }
+
+    var hasCarriedCommand: Bool { watch.story.commands > 0 }
   }
 
   /// A device's stay at one reader.
@@ -47,8 +49,9 @@ package struct FrontendMachine: Node {
   let simulatedAntennas: [AntennaStatus]
   var antennas: [Antenna]
   var fields: [Int: Field] = [:]
-  var taps: [TapID: Tap] = [:]
-  var simulatedTaps: [PeerTap: Tap] = [:]
+  var taps = TapTable<TapID, Tap>()
+  var simulatedTaps = TapTable<PeerTap, Tap>()
+  var lab = LabState()
   var operators: Set<PeerID> = []
   private(set) var isRouterLinked = false
   private var isArbiterLinked = false
@@ -60,6 +63,7 @@ package struct FrontendMachine: Node {
   /// - Parameter firstField: Differs from run to run, so that an app never takes a new field for an old one.
   package init(_ config: RigConfig, endpoint: String, firstField: UInt32) {
     devices = config.devices
+    lab.feed.record(megabytes: config.recordingMegabytes)
     defaultPatienceNanoseconds = config.deadline.nanoseconds + Self.graceNanoseconds
     lastField = firstField
     antennas = config.antennas.filter { $0.kind != .sim }.map(Antenna.init)
@@ -98,6 +102,7 @@ package struct FrontendMachine: Node {
     case .open: openSimulated(record, from: peer, now: now)
     case .close: if let tap = simulatedTaps[PeerTap(peer, record.header.tap)] { end(tap, .readerLeft, now: now) }
     case .request: serve(record, from: peer, now: now)
+    case .traceRead: lab.feed.acknowledge(bytes: Int(clamping: record.header.argument), from: peer)
     default: break
     }
   }
@@ -108,6 +113,7 @@ package struct FrontendMachine: Node {
       isRouterLinked = false
       for tap in taps(where: { _ in true }) { end(tap, .routerLost, now: now) }
     }
+    lab.feed.forget(peer)
     guard operators.remove(peer) == nil else { return }
     for tap in taps(where: { if case .simulated(let reader) = $0.source { reader.peer == peer } else { false } }) {
       end(tap, .readerLeft, now: now)
@@ -116,10 +122,12 @@ package struct FrontendMachine: Node {
 
   package mutating func advance(to now: Instant) -> Instant {
     if now >= earliestBackstop {
-      for tap in taps(where: { $0.backstop <= now }) { end(tap, .routerLost, now: now) }
+      for tap in taps(where: { $0.backstop <= now }) {
+        end(tap, tap.watch.exchange?.fault?.effect == .silence ? .deadlineMissed : .routerLost, now: now)
+      }
       earliestBackstop = taps.values.lazy.map(\.backstop).min() ?? .never
     }
-    return earliestBackstop
+    return lab.delays.isEmpty ? earliestBackstop : min(earliestBackstop, releaseDelayed(now: now))
   }
 
   var status: FrontendStatus {
@@ -145,6 +153,7 @@ package struct FrontendMachine: Node {
     let tap = Tap(
       id: lastTap.next(), source: field.source, device: field.device, patienceNanoseconds: defaultPatienceNanoseconds)
     taps[tap.id] = tap
+    tap.watch.story.began = now
     expectAnswer(on: tap, now: now)
     let header = Header(.open, flags: flags, tap: tap.id, sequence: field.number, argument: maximumResponseLength)
     outbox.send(Record(header, text: field.device.name), to: .router)
@@ -152,8 +161,9 @@ package struct FrontendMachine: Node {
   }
 
   mutating func forward(_ command: ArraySlice<UInt8>, sequence: UInt32, on tap: Tap, now: Instant) {
-    tap.hasCarriedCommand = true
+    tap.watch.note(command: command)
     expectAnswer(on: tap, now: now)
+    if lab.isActive || tap.watch.exchange != nil, intercept(command, sequence: sequence, on: tap, now: now) { return }
     // One byte past the limit is enough for the router to refuse it, and keeps a huge one off the link.
     outbox.send(
       Header(.command, tap: tap.id, sequence: sequence), command.prefix(CommandLayout.maximumLength + 1), to: .router)
@@ -161,6 +171,7 @@ package struct FrontendMachine: Node {
 
   mutating func end(_ tap: Tap, _ reason: TapEnd, now: Instant) {
     taps[tap.id] = nil
+    noteEnd(of: tap, reason, now: now)
     outbox.send(Header(closing: tap.id, reason), to: .router)
     switch tap.source {
     case .simulated(let reader): endSimulated(tap, of: reader, reason)
@@ -169,16 +180,27 @@ package struct FrontendMachine: Node {
   }
 
   private mutating func receiveFromRouter(_ record: Record, now: Instant) {
-    var header = record.header
+    let header = record.header
     guard let tap = taps[header.tap] else { return }
     switch header.kind {
     case .close: return end(tap, TapEnd(header), now: now)
-    case .response: tap.backstop = .never
+    case .response:
+      tap.backstop = .never
+      if tap.watch.exchange != nil { return intercept(response: record, on: tap, now: now) }
     case .waiting, .opened:
       if header.kind == .opened { tap.patienceNanoseconds = Int64(header.argument) * 1_000_000 + Self.graceNanoseconds }
       // A command may have been sent right behind the opening.
       if tap.hasCarriedCommand { expectAnswer(on: tap, now: now) } else { tap.backstop = .never }
     default: return
+    }
+    deliver(record, on: tap)
+  }
+
+  mutating func deliver(_ record: Record, on tap: Tap) {
+    var header = record.header
+    if header.kind == .response {
+      header.argument = 0
+      tap.watch.note(response: record.payload)
     }
     switch tap.source {
     case .simulated(let reader):

@@ -25,7 +25,8 @@ extension RouterMachine {
       guard let app = tap.hostEmulation?.app else { return end(tap, .silent) }
       if let refusal = tap.hostEmulation?.filter.refusal(of: record.payload) { return answer(tap, sequence, refusal) }
       let deadline = now.adding(nanoseconds: defaultDeadlineNanoseconds)
-      let pending = Tap.Pending(host: app, readerSequence: sequence, deadline: deadline, channel: 0, candidate: nil)
+      let pending = Tap.Pending(
+        host: app, readerSequence: sequence, began: now, deadline: deadline, channel: 0, candidate: nil)
       outbox.send(begin(Header(.command), awaiting: pending, tap: tap), record.payload, to: app)
     }
   }
@@ -52,9 +53,10 @@ extension RouterMachine {
       deselect(displaced, channel: pending.channel, tap: tap)
     }
     guard response.count <= ResponseAPDU.maximumLength else { return end(tap, .responseTooLong) }
+    response = tap.channels?.finishCommand(channel: pending.channel, response: response) ?? response
     answer(
-      tap, pending.readerSequence, tap.channels?.finishCommand(channel: pending.channel, response: response) ?? response
-    )
+      tap, pending.readerSequence, response,
+      microseconds: UInt32(clamping: (now.rawValue - pending.began.rawValue) / 1000))
   }
 
   private mutating func forward(
@@ -63,7 +65,8 @@ extension RouterMachine {
   ) {
     let header = Header(kind, code: UInt16(channel), argument: route.id.rawValue)
     var pending = Tap.Pending(
-      host: .nobody, readerSequence: readerSequence, deadline: now.adding(nanoseconds: route.deadlineNanoseconds),
+      host: .nobody, readerSequence: readerSequence, began: now,
+      deadline: now.adding(nanoseconds: route.deadlineNanoseconds),
       channel: channel, candidate: kind == .select ? route : nil)
     if let last = tap.lastHost, last.instance == route.id {
       pending.host = last.peer
@@ -140,9 +143,12 @@ extension RouterMachine {
     answer(tap, sequence, status.bytes[...])
   }
 
-  private mutating func answer(_ tap: Tap, _ sequence: UInt32, _ response: ArraySlice<UInt8>) {
+  /// - Parameter microseconds: How long the worker or app took, for traces.
+  private mutating func answer(_ tap: Tap, _ sequence: UInt32, _ response: ArraySlice<UInt8>, microseconds: UInt32 = 0)
+  {
     guard response.count <= tap.maximumResponseLength else { return end(tap, .responseTooLong) }
-    let header = Header(.response, tap: tap.origin.tap, sequence: sequence, epoch: tap.grant?.epoch ?? .none)
+    let header = Header(
+      .response, tap: tap.origin.tap, sequence: sequence, argument: microseconds, epoch: tap.grant?.epoch ?? .none)
     outbox.send(header, response, to: tap.origin.peer)
   }
 }

@@ -8,6 +8,7 @@ final class Tap {
   struct Pending {
     var host: PeerID
     let readerSequence: UInt32
+    let began: Instant
     let deadline: Instant
     let channel: Int
     /// Set while the command is a SELECT.

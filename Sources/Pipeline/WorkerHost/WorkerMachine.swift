@@ -28,7 +28,7 @@ package struct WorkerMachine: Node {
 
   private let store: any StateStore
   private var instances: HostedInstances
-  private var taps: [TapID: HostedTap] = [:]
+  private var taps = TapTable<TapID, HostedTap>()
   private var paused: [Int: Paused] = [:]
   private var lastJob = 0
   /// The taps that were answered since the last commit.
@@ -67,7 +67,7 @@ package struct WorkerMachine: Node {
   package mutating func lost(_ peer: PeerID, now: Instant) {
     if phase == .serving { phase = .joining }
     if phase == .draining { phase = .finished(refusal: nil) }
-    for tap in exchange(&taps, with: [:]).values { close(tap) }
+    for tap in exchange(&taps, with: TapTable()).values { close(tap) }
     paused = [:]
     instances.forgetDescriptions()
     // The next router numbers its taps afresh, so an answer for this one must not reach it.

@@ -38,6 +38,8 @@ package struct RigConfig: Sendable {
   package let devices: DeviceTable
   package let registry: Registry
   package let clock: Clock
+  /// How much of the latest taps the frontend keeps.
+  package let recordingMegabytes: Int
   /// How many processes share the built-in applets.
   package let workerCount: Int
   package let builtInTypes: [String]
@@ -56,6 +58,9 @@ package struct RigConfig: Sendable {
     if let version = settings["version"], try version.integer(in: 1...Int.max) > Self.currentVersion {
       throw version.error("is from a later TapRig: this one reads version \(Self.currentVersion)")
     }
+    let recordingSize = try settings["recording_megabytes"]?.integer(in: 1...256)
+    recordingMegabytes =
+      try settings["recording"]?.bool() == true ? recordingSize ?? LabRequest.defaultRecordingMegabytes : 0
     clock = try settings["clock"]?.choice() ?? .real
     workerCount = try settings["worker_processes"]?.integer(in: 1...Shard.count) ?? 1
     durability = try settings["durability"]?.choice() ?? .power

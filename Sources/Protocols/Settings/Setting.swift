@@ -7,7 +7,7 @@ public final class Setting {
   /// The key, as the user wrote it.
   public let name: String
   package let node: YAMLNode
-  private let origin: Settings.Origin
+  package let origin: Settings.Origin
   private var nestedSettings: Settings?
   private var items: [Setting]?
 

@@ -1,3 +1,5 @@
+import RigPOSIX
+
 /// What an operator may ask of the arbiter. The reply is `Done` unless a case names another.
 package enum ArbiterRequest: Codable, Sendable {
   /// Answered with `ArbiterStatus`.
@@ -84,6 +86,8 @@ public struct TranscriptEntry: Codable, Equatable, Sendable, CustomStringConvert
   public enum Kind: String, Codable, Sendable { case event, refusal, warning, violation }
 
   public package(set) var number: UInt64 = 0
+  /// On the monotonic clock, which places it among a trace's exchanges.
+  package var instant = Instant.zero
   /// On the rig's clock.
   public let seconds: Double
   public let device: String

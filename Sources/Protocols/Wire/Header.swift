@@ -12,6 +12,9 @@
     case open = 32
     case waiting, opened, close, command, response, select, deselect, notification
     case describe, erase, erased, drain, retire, complaint
+    /// Between the frontend and `taprig trace`, which says in `argument` how many bytes it has read.
+    case trace = 64
+    case traceRead
   }
 
   @usableFromInline package struct Flags: OptionSet, Sendable {
@@ -61,7 +64,7 @@
 package enum TapEnd: UInt16, Sendable, CustomStringConvertible {
   case readerLeft = 0
   case unknownDevice, inAnotherField, silent, grantEnded, grantSpent, deadlineMissed, workerLost, routerLost
-  case protocolError, responseTooLong, withdrawn
+  case protocolError, responseTooLong, withdrawn, collision
 
   package init(_ header: Header) { self = TapEnd(rawValue: header.code) ?? .protocolError }
 
@@ -78,6 +81,7 @@ package enum TapEnd: UInt16, Sendable, CustomStringConvertible {
     case .routerLost: "the router is not answering"
     case .protocolError: "the reader broke the protocol"
     case .responseTooLong: "a response was too long for the antenna"
+    case .collision: "a second card is in the field"
     case .withdrawn: "it was taken away"
     }
   }

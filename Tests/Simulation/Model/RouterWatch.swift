@@ -30,6 +30,8 @@ final class RouterWatch {
 
   init(_ referee: Referee) { self.referee = referee }
 
+  func wiredEpoch(of device: String) -> Epoch? { grants[Place(device: device, interface: .wired)]?.epoch }
+
   func entering(_ packet: Pipe.Packet, from peer: PeerID, now: Instant) {
     commanding = nil
     if now >= leaseExpiry { grants = [:] }

@@ -1,3 +1,4 @@
+import RigArbiter
 import RigPOSIX
 import RigWire
 
@@ -23,14 +24,18 @@ extension Simulation {
     var packet = pipe.packets.removeFirst()
     if case .closed = packet { pipes.removeAll { $0 === pipe } }
     guard pipe.host.isAlive else { return true }
-    if sabotage == .acknowledgementEpoch, case .record(let record) = packet,
-      case .acknowledged? = record.decode(RouterReport.self)
-    {
-      packet = .record(Record(.notice, RouterReport.acknowledged(epoch: Epoch(rawValue: 1 << 52))))
-    }
     if isRouter(pipe.host) { watch.entering(packet, from: pipe.peer, now: now) }
     if case .welcome = packet, pipe.peer == .router, pipe.host === services[.frontend]?.host { fields = FieldWatch() }
+    if sabotage == .routerEpoch, isRouter(pipe.host), case .record(let record) = packet, record.header.kind == .open {
+      var header = record.header
+      header.epoch = watch.wiredEpoch(of: record.text) ?? header.epoch
+      packet = .record(Record(header, record.payload))
+    }
     pipe.host.take(packet, from: pipe, now: now)
+    if sabotage == .arbiterEpoch, let arbiter = pipe.host as? Running<ArbiterMachine> {
+      arbiter.machine.receive(
+        Record(.notice, RouterReport.acknowledged(epoch: Epoch(rawValue: .max))), from: .router, now: now)
+    }
     endTurn(of: pipe.host)
     return true
   }

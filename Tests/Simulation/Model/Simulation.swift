@@ -10,9 +10,11 @@ import RigWorkerHost
 /// messages, drops connections, stops, kills and restarts processes, and moves both clocks.
 package final class Simulation {
   /// Takes a check away by tampering with messages, to show that the referee would notice it missing.
-  package enum Sabotage: Sendable {
-    /// Every acknowledgement looks like the latest, as if the arbiter did not compare epochs.
-    case acknowledgementEpoch
+  package enum Sabotage: CaseIterable, Sendable {
+    /// Every wired tap names the grant in force, as if the router did not compare epochs.
+    case routerEpoch
+    /// Every grant counts as acknowledged once sent, as if the arbiter did not compare epochs.
+    case arbiterEpoch
   }
 
   /// A process, and how to start it again.

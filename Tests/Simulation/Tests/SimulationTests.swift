@@ -16,11 +16,12 @@ import Testing
     for event in events { #expect(totals[event, default: 0] >= 100, "too few \(event) for the run to mean much") }
   }
 
-  @Test("G3 is breached when the arbiter's epoch check is taken away") func breachIsFound() throws {
+  @Test("G3 is breached when an epoch check is taken away", arguments: Simulation.Sabotage.allCases)
+  func breachIsFound(sabotage: Simulation.Sabotage) throws {
     let lab = try Lab()
     let breach = #expect(throws: Breach.self) {
       for seed: UInt64 in 0..<100 {
-        _ = try Simulation(lab, seed: seed, sabotage: .acknowledgementEpoch).run(steps: 10_000)
+        _ = try Simulation(lab, seed: seed, sabotage: sabotage).run(steps: 10_000)
       }
     }
     #expect(["G1", "G3"].contains(breach?.guarantee))

@@ -3,6 +3,7 @@ import RigBuiltinApplets
 import RigConfig
 import RigLoad
 import RigPOSIX
+import RigScript
 import RigTransport
 
 extension Command {

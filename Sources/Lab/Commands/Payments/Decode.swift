@@ -1,14 +1,20 @@
 import RigEMV
 import RigISO7816
 import RigPOSIX
+import RigScript
+import RigTrace
 
 extension Command {
   private static let longestDecodedText = 1 << 20
 
   static let decode = Command(
-    "decode", usage: "(HEX… | -) [--tag TAG] [--json]", summary: "Explain TLV data, with tag names and bit meanings.",
+    "decode", usage: "(HEX… | - | --script FILE) [--tag TAG] [--json]",
+    summary: "Explain TLV data, with tag names and bit meanings.",
     details: "A status word may follow the data. `-` reads up to 1 MiB of standard input, and explains each line.",
-    options: [Option("tag", "TAG", help: "The hex is the bare value of this tag"), .json], operands: 1...100_000,
+    options: [
+      Option("tag", "TAG", help: "The hex is the bare value of this tag"),
+      Option("script", "FILE", help: "Explain the exchanges in a script or a log"), .json,
+    ], operands: 0...100_000,
     examples: [
       "taprig decode 770A82021B80940410010301", "taprig decode --tag 95 0000048000",
       "taprig apdu --device visa-card 00A4040007A000000003101000 | taprig decode -",
@@ -20,9 +26,15 @@ extension Command {
       }
       return tag
     }
+    if let file = try arguments.text("script") {
+      return try explain(APDUScript(file: file), asJSON: arguments.wantsJSON)
+    }
     var texts = [arguments.operands.joined(separator: " ")]
     if texts == ["-"] {
       let input = String(decoding: try Files.read("/dev/stdin", limit: longestDecodedText), as: UTF8.self)
+      if APDUScript.isLog(input) {
+        return try explain(APDUScript(text: input, file: "the input"), asJSON: arguments.wantsJSON)
+      }
       texts = input.trimmingPrefix("\u{FEFF}").split(whereSeparator: \.isNewline).map(String.init)
     }
     let pieces = try texts.map { text in
@@ -37,6 +49,30 @@ extension Command {
     } catch { throw CommandError.usage("the data is not TLV: \(error)") }
     for decoding in decodings {
       if arguments.wantsJSON { try Console.printJSON(decoding) } else { Console.print(decoding.text) }
+    }
+    return .success
+  }
+
+  private static func explain(_ script: APDUScript, asJSON: Bool) throws -> ExitStatus {
+    struct Exchange: Encodable {
+      let name: String?
+      let command: String
+      let response: String?
+    }
+    let taps = script.exchanges.map {
+      $0.map {
+        Exchange(name: Meanings.name(ofCommand: $0.command), command: $0.command.hex, response: $0.response?.hex)
+      }
+    }
+    if asJSON {
+      try Console.printJSON(["taps": taps])
+    } else {
+      let texts = taps.map {
+        $0.flatMap {
+          TraceLine.explain(command: $0.command, response: $0.response).prefix($0.response == nil ? 1 : .max)
+        }
+      }
+      Console.print(texts.map { $0.joined(separator: "\n") }.joined(separator: "\n\nreset\n\n"))
     }
     return .success
   }

@@ -46,7 +46,7 @@ extension Command {
 }
 
 /// Once nobody reads the lines, as after `| head -1`, no further card may be charged unseen.
-private func isOutputClosed() -> Bool {
+func isOutputClosed() -> Bool {
   var output = pollfd(fd: STDOUT_FILENO, events: 0, revents: 0)
   return poll(&output, 1, 0) > 0
 }

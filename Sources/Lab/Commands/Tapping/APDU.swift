@@ -3,6 +3,7 @@ import RigClient
 import RigISO7816
 import RigLoad
 import RigPOSIX
+import RigScript
 import RigTransport
 
 extension Command {

@@ -1,4 +1,5 @@
 import RigConfig
+import RigScript
 import RigWire
 
 /// A run as a plan file and the command line give it, before it meets a rig's devices.

@@ -1,5 +1,6 @@
 import RigConfig
 import RigISO7816
+import RigScript
 import RigWire
 
 /// Sends the same commands in every tap.

@@ -1,0 +1,1 @@
+let setupCommands: [Command] = []

@@ -1,0 +1,84 @@
+import FoundationEssentials
+import Glibc
+import RigPOSIX
+
+/// A program that a scenario started. Its output goes to a file that has no name, so it never waits for us.
+final class Program {
+  struct Result {
+    let status: Int32
+    let output: String
+
+    func requireSuccess() throws(Mismatch) {
+      guard status == 0 else {
+        throw Mismatch("the exit status", expected: "0", actual: "\(status), after: \(output.excerpt)")
+      }
+    }
+  }
+
+  static let longestOutput = 16 << 20
+
+  private(set) var recentOutput = ""
+  private let child: ChildProcess
+  private let output: Descriptor
+  private var unread: ArraySlice<UInt8> = []
+  private var ending: ChildProcess.Ending?
+
+  init(_ words: [String], in directory: String, environment: [String: String]) throws {
+    let path = FileManager.default.temporaryDirectory.appending(path: "taprig-\(UUID().uuidString)").path
+    let input = try Descriptor(path: path, flags: O_WRONLY | O_CREAT | O_EXCL | O_APPEND)
+    defer { Files.remove(path) }
+    output = try Descriptor(path: path, flags: O_RDONLY)
+    child = try ChildProcess(["/usr/bin/env", "-C", directory, "--"] + words, environment: environment, output: input)
+  }
+
+  var hasEnded: Bool { ending != nil || child.hasEnded(within: .zero) }
+
+  func hasEnded(within time: Duration) -> Bool { ending != nil || child.hasEnded(within: time) }
+
+  func nextLine() throws -> String? {
+    while true {
+      if let end = unread.firstIndex(of: UInt8(ascii: "\n")) {
+        defer { unread = unread[(end + 1)...] }
+        let line = String(decoding: unread[..<end], as: UTF8.self)
+        recentOutput = String("\(recentOutput)\n\(line.suffix(1000))".suffix(1000))
+        return line
+      }
+      guard try readMore() else { return nil }
+    }
+  }
+
+  /// So that a line meant for one case is never taken for the next one's.
+  func skipOutput() { while (try? nextLine()) != nil {} }
+
+  /// For a program that has ended.
+  func result() throws -> Result {
+    while try readMore() {}
+    let status =
+      switch stop() {
+      case .exited(let status): status
+      case .killed(let signal): 128 + signal
+      }
+    return Result(status: status, output: String(decoding: unread, as: UTF8.self))
+  }
+
+  /// Ends it, with all that it started.
+  @discardableResult func stop() -> ChildProcess.Ending {
+    if let ending { return ending }
+    kill(-child.pid, SIGTERM)
+    _ = child.hasEnded(within: .seconds(2))
+    kill(-child.pid, SIGKILL)
+    child.signal(SIGKILL)
+    let ending = child.wait()
+    self.ending = ending
+    return ending
+  }
+
+  private func readMore() throws -> Bool {
+    guard unread.count <= Self.longestOutput else {
+      throw Mismatch("the output", expected: "at most \(Self.longestOutput) bytes", actual: "more")
+    }
+    guard let bytes = try output.read(upTo: 1 << 16), !bytes.isEmpty else { return false }
+    unread += bytes
+    return true
+  }
+}
