@@ -36,6 +36,13 @@ private func isNear(_ value: Double, _ expected: Double, within share: Double = 
   #expect(report.warnings.contains { $0.contains("All 10 readers were busy") })
 }
 
+@Test func aShortLullDoesNotEndAnOverload() throws {
+  let stages = "[{duration: 3s, rate: 200}, {duration: 300ms, rate: 0}, {duration: 2s, rate: 200}]"
+  var bench = try Bench(draft("readers: 1\nstages: \(stages)"))
+  bench.serviceTime = .milliseconds(5)
+  #expect(bench.run().timeline[4].tapLatencyUs?.max ?? .infinity < 125_000)
+}
+
 @Test func anImpossibleRateIsCountedWithoutBeingWalked() throws {
   var bench = try Bench(draft("readers: 1\nrate: 10_000_000\nduration: 3s\nmax_wait: 10ms"))
   bench.serviceTime = .milliseconds(50)

@@ -165,7 +165,7 @@ package struct LoadMachine: Node, MeasuredMachine {
   }
 
   private mutating func admitArrivals(now: Instant) -> Instant {
-    refuseArrivals(before: now < giveUp ? min(end, backlog.cutoff(now: now)) : end)
+    refuseArrivals(before: now < giveUp ? min(end, backlog.cutoff(now: now)) : end, now: now)
     while let due = arrivals?.next, due < end {
       guard due <= now else {
         backlog.clear()
@@ -181,11 +181,12 @@ package struct LoadMachine: Node, MeasuredMachine {
     return .never
   }
 
-  private mutating func refuseArrivals(before cutoff: Instant) {
+  private mutating func refuseArrivals(before cutoff: Instant, now: Instant) {
     guard let count = arrivals?.skip(before: cutoff), count > 0 else { return }
     let cause =
       missingLinks.isEmpty ? "refused: no reader or device came free in time" : "refused: the rig was not there"
     tally.window.refused += count
+    backlog.noteRefusal(now: now)
     // A few are drawn as any tap is. Many are shared out by weight, which comes to the same.
     var rest = count
     for index in weights.indices {

@@ -102,7 +102,10 @@ package struct Threshold {
       value = Self.latency(of: scope, in: report)?[keyPath: statistic]
       shown = value?.asMicroseconds
     case .errors: (value, shown) = (Double(report.errors), report.errors.grouped)
-    case .errorRate: (value, shown) = (report.errorRate, (report.errorRate * 100).plain + "%")
+    case .errorRate:
+      (value, shown) = (
+        report.errorRate, (report.errorRate * 100).rounded(places: report.errorRate < 1e-3 ? 6 : 2).plain + "%"
+      )
     case .rate(let rate): (value, shown) = (report[keyPath: rate], report[keyPath: rate].figure + " a second")
     }
     return LoadReport.Verdict(

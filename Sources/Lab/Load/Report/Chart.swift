@@ -70,7 +70,7 @@ struct Chart {
     let legend = shown.map { #"<span class="key \#($0.style)">\#($0.name)</span>"# }
     return """
       <figure><figcaption><b>\(title)</b>\(legend.joined())</figcaption>
-      <svg viewBox="0 0 530 226" role="img" aria-label="\(title)">\(marks.joined())\(shown.map(line).joined())</svg></figure>
+      <svg viewBox="0 0 530 226" role="img" aria-label="\(title)">\(marks.joined())\(shown.sorted { $0.style == "faint" && $1.style != "faint" }.map(line).joined())</svg></figure>
       """
   }
 
