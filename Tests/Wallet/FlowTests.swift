@@ -144,7 +144,7 @@ import Testing
       try await rig.wallet.add(["A"])
       #expect(try await rig.wallet.offers().warnedRules == ["WX-14"])
       try await rig.expectRefusal("WX-14", "already on the phone, as visa-1111")
-      try await Bank(namesAccounts: false).register()
+      try await Bank(checksLibrary: false, namesAccounts: false).register()
       try await rig.expectRefusal("WX-14", "already on the phone, as visa-1111")
     }
   }

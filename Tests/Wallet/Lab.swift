@@ -50,7 +50,7 @@ struct Lab {
             bundle: \(try make(.app)), team_id: TEAM, \(appKeys) pass_metadata: {\(metadata)},
             extensions: [{bundle: \(try make(.handler, handlerKeys)), id: \(handlerID)}, \(login)]}]}
       """
-    try await TestRig.run(yaml: yaml, app: Part.app.rawValue, body)
+    try await Turns.take { try await TestRig.run(yaml: yaml, app: Part.app.rawValue, body) }
     withExtendedLifetime(bundles) {}
   }
 

@@ -9,7 +9,7 @@ func registryCard(number: String) async throws {
     devices: [{name: phone, kind: phone, apps: [{bundle: \(try bundles.make("org.example.one"))}]}]
     registry: [{uuid: \(uuid), applets: [{type: emv, online_only: true\(number)}]}]
     """
-  try await TestRig.run(yaml: yaml) { rig in
+  func payTwice(on rig: TestRig) async throws {
     let session = try await CredentialSession.startSession()
     for amount in ["1", "2"] {
       let credential = try await session.provisionCredential(configurationUUID: uuid, name: "Card")
@@ -21,5 +21,6 @@ func registryCard(number: String) async throws {
       try await session.deleteCredential(credential)
     }
   }
+  try await Turns.take { try await TestRig.run(yaml: yaml, payTwice) }
   withExtendedLifetime(bundles) {}
 }
