@@ -1,4 +1,3 @@
-import RigPOSIX
 import RigSettings
 import RigWire
 
@@ -105,7 +104,9 @@ package struct IssuerConfig: Equatable, Sendable {
   private static func readExtension(_ settings: Settings, team: String) throws -> Part {
     let bundle = try settings.required("bundle")
     let directory = try bundle.path()
-    guard Files.exists("\(directory)/Info.plist") else { throw bundle.error("has no Info.plist: \(directory)") }
+    guard AppBundleFiles.names(in: directory).contains("Info.plist") else {
+      throw bundle.error("has no Info.plist: \(directory)")
+    }
     let info = try PropertyList(path: "\(directory)/Info.plist")
     guard let id = try settings["id"]?.text() ?? info["CFBundleIdentifier"]?.text, !id.isEmpty, !id.contains("$") else {
       throw settings.error("\(info.path) has no literal CFBundleIdentifier, so the extension needs an 'id' here")
