@@ -10,6 +10,8 @@ func registryCard(number: String) async throws {
     registry: [{uuid: \(uuid), applets: [{type: emv, online_only: true\(number)}]}]
     """
   func payTwice(on rig: TestRig) async throws {
+    // Makes the rig's RSA keys, which on a busy machine could outlast the first SELECT's deadline.
+    #expect(try await rig.command("keys", "export").status == 0)
     let session = try await CredentialSession.startSession()
     for amount in ["1", "2"] {
       let credential = try await session.provisionCredential(configurationUUID: uuid, name: "Card")
