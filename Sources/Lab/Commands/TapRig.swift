@@ -8,6 +8,7 @@ package let taprig = Command(
     """,
   subcommands: Array(
     [
-      rigCommands, [.present, .withdraw, .apdu], paymentCommands, [.load], [.run, .convert, .fault, .trace, .explain],
+      rigCommands, [.present, .withdraw, .apdu], paymentCommands, [.load, .feed],
+      [.run, .convert, .fault, .trace, .explain],
       phoneCommands, workerCommands, setupCommands,
     ].joined()))
