@@ -14,7 +14,7 @@ PYTHON_PACKAGES = $(wildcard Sources/Python/taprig Benchmarks/bench)
 PYTHON_PROGRAMS = $(shell $(FIND) -path './Sources/*' ! -path './Sources/Python/*' -name '*.py' ! -name 'test_*' \
 	! -name conftest.py -print)
 
-.PHONY: build demo test lint bench soak format clean help debug test-swift test-python lint-swift lint-python \
+.PHONY: build demo test lint bench soak deb deb-check format clean help debug test-swift test-python lint-swift lint-python \
 	lint-types lint-shell build-packages test-packages bench-packages
 .NOTPARALLEL:
 
@@ -36,6 +36,14 @@ bench: build bench-packages $(VENV)/installed ## Measure every speed target; BEN
 soak: build bench-packages $(VENV)/installed ## Run a mixed load for 30 minutes, and watch memory and descriptors
 	PYTHONPATH=Benchmarks:Sources/Python $(PYTHON) -m bench soak $(BENCH)
 
+deb: build ## Build a Debian package into .build/
+	@Scripts/install-packages deb
+	Deploy/build-deb .build/release .build
+
+deb-check: deb ## Check the package, and pay with it in a clean Debian root; needs root
+	@Scripts/install-packages deb-check
+	Deploy/check-deb .build/taprig_*.deb
+
 format: $(VENV)/installed ## Format the Swift and Python sources in place
 	swift format --in-place --parallel --recursive $(SWIFT_SOURCES)
 	$(VENV)/bin/ruff format
@@ -52,7 +60,7 @@ debug: test-packages
 
 test-swift: debug ## Run the Swift tests
 	@mkdir -p $(REPORTS)
-	swift test --skip-build --disable-xctest --xunit-output $(REPORTS)/swift.xml
+	swift test --skip-build --parallel --xunit-output $(REPORTS)/swift.xml
 
 test-python: debug $(VENV)/installed ## Run the pytest tests; PYTEST="-k pcsc" chooses
 	$(PYTHON) -m pytest --numprocesses $(TEST_WORKERS) --dist worksteal --timeout 900 --durations 10 \

@@ -15,7 +15,7 @@ from .results import Result, machine, table
 
 USUAL = [
     *[speed.latency, speed.throughput, speed.tap, speed.payments, speed.neighbour, speed.pcsc, speed.python, speed.app],
-    *[footprint.idle, footprint.scale, footprint.allocations, strain.stall, strain.overload],
+    *[speed.traced, footprint.idle, footprint.scale, footprint.allocations, strain.stall, strain.overload],
 ]
 BY_NAME = {benchmark.__name__: benchmark for benchmark in [*USUAL, strain.soak]}
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -50,6 +51,27 @@ def throughput(lab: Lab) -> Iterator[Result]:
     yield Result("64 readers, against 64 in flight", _rate(ours_64), "/s", _rate(floor_64), at_least=1.1)
     yield Result("1,024 readers, against 256 in flight", _rate(ours_1024), "/s", _rate(floor_256), at_least=3)
     yield Result("10,000 readers, against 1,024", _rate(ours_10000), "/s", _rate(ours_1024), at_least=0.8)
+
+
+def traced(lab: Lab) -> Iterator[Result]:
+    """1,024 readers while a trace listens, and while that listener is stopped."""
+
+    def listened(is_stopped: bool) -> Report:
+        with rig.background("sh", "-c", "exec taprig trace 2>&1 >/dev/null") as trace:
+            if trace.stdout is None or not trace.stdout.readline().startswith("Tracing"):
+                raise BenchError("the trace did not start")
+            trace.send_signal(signal.SIGSTOP if is_stopped else signal.SIGCONT)
+            try:
+                return rig.load("echo", readers=1024)
+            finally:
+                trace.kill()
+
+    with lab.rig() as rig:
+        quiet, running, stopped = lab.alternate(
+            lambda: rig.load("echo", readers=1024), partial(listened, False), partial(listened, True)
+        )
+    yield Result("With a trace listening, against none", _rate(running), "/s", _rate(quiet), at_least=0.8)
+    yield Result("With a stopped listener, against none", _rate(stopped), "/s", _rate(quiet), at_least=0.9)
 
 
 def tap(lab: Lab) -> Iterator[Result]:

@@ -1,5 +1,7 @@
 """The commands that act on a phone and its apps."""
 
+import shutil
+
 import pytest
 from example_apps import APPS, CONFIG, launch, present
 from harness import signal_and_wait, wait_for
@@ -85,3 +87,14 @@ def test_bad_input_gets_one_sentence(phone):
     assert "nobody" in phone.refusal("transcript", "--device", "nobody")
     phone.down()
     assert "clock: manual" in phone.up().refusal("clock", "advance", "15s")
+
+
+def test_a_running_rig_outlives_its_bundles(rig):
+    bundles = shutil.copytree(CONFIG.with_name("Bundles"), rig.files / "Bundles")
+    rig.up(config=CONFIG.read_text())
+    (bundles / "Transit" / "Transit.entitlements").write_text("half saved")
+    shutil.rmtree(bundles / "Loyalty")
+    for role in ("arbiter", "router", "frontend", "worker"):
+        rig.kill(role)
+    present(rig, "loyalty")
+    assert "Transit.entitlements" in rig.refusal("reload")

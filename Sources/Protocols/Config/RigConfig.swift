@@ -13,6 +13,7 @@ package struct ConfigSource: Codable, Sendable {
   package var extraAntennas: [AntennaConfig] = []
   /// What the applets said when the text was first checked.
   var checked: [AppletDescription] = []
+  var bundles = AppBundleFiles.Snapshot()
 
   package init(file: String, directory: String, contents: [UInt8]) {
     (self.file, self.directory, self.contents) = (file, directory, Data(contents))
@@ -75,7 +76,9 @@ package struct RigConfig: Sendable {
     workers = try WorkerConfig.read(settings["workers"]?.list() ?? [], builtInTypes: builtInTypes)
     let catalogue = RigCatalogue(builtIn: catalogue, workers: workers, recorded: source.checked)
     let reader = CredentialReader(catalogue: catalogue, defaultDeadline: deadline)
-    devices = try DeviceTable(settings.required("devices").list(), reader: reader)
+    devices = try AppBundleFiles.keeping(in: &self.source.bundles) {
+      try DeviceTable(settings.required("devices").list(), reader: reader)
+    }
     registry = try Registry(settings["registry"]?.list() ?? [], reader: reader)
     simulatorPorts = catalogue.simulatorPorts.sorted()
     self.source.checked = catalogue.answers

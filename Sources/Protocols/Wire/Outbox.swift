@@ -4,8 +4,9 @@ import RigISO7816
 ///
 /// Its buffers are reused, so a steady stream of records allocates nothing.
 package struct Outbox {
-  /// A longer frame is closed, and the next record starts another.
-  private static let fullFrameLength = 256 << 10
+  /// A longer frame is closed, and the next record starts another. One huge frame would pass through the processes in
+  /// turn, and keep only one core busy.
+  private static let fullFrameLength = 16 << 10
   private static let keptFrames = 64
 
   private var peers: [PeerID] = []

@@ -13,60 +13,70 @@ extension PeerTap: TapKey {
 
 /// Finds a tap's record. Each APDU needs six look-ups, and `Dictionary`'s SipHash made them a fifth of all the work.
 ///
-/// It probes linearly, and is never more than half full.
+/// It probes linearly, and is never more than half full. Keys stand apart from values, so that a probe retains nothing.
 @usableFromInline package struct TapTable<Key: TapKey, Value> {
-  @usableFromInline var slots = ContiguousArray<(key: Key, value: Value)?>(repeating: nil, count: 16)
+  @usableFromInline var keys: ContiguousArray<Key?>
+  @usableFromInline var slots: ContiguousArray<Value?>
   @usableFromInline var used = 0
 
-  @inlinable package init() {}
+  /// - Parameter capacity: A power of two.
+  @inlinable package init(capacity: Int = 16) {
+    keys = ContiguousArray(repeating: nil, count: capacity)
+    slots = ContiguousArray(repeating: nil, count: capacity)
+  }
 
   @inlinable package var count: Int { used }
   @inlinable package var isEmpty: Bool { used == 0 }
   /// In no useful order.
-  @inlinable package var values: [Value] { slots.compactMap { $0?.value } }
+  @inlinable package var values: [Value] { slots.compactMap { $0 } }
 
   @inlinable package subscript(key: Key) -> Value? {
-    get { slots[slot(of: key)]?.value }
+    get { slots[slot(of: key)] }
     set {
       guard let newValue else {
         _ = removeValue(forKey: key)
         return
       }
       let index = slot(of: key)
-      if slots[index] == nil { used += 1 }
-      slots[index] = (key, newValue)
-      guard used * 2 > slots.count else { return }
-      let larger = ContiguousArray<(key: Key, value: Value)?>(repeating: nil, count: slots.count * 2)
-      for case let entry? in exchange(&slots, with: larger) { slots[slot(of: entry.key)] = entry }
+      if keys[index] == nil { used += 1 }
+      (keys[index], slots[index]) = (key, newValue)
+      guard used * 2 > keys.count else { return }
+      var larger = TapTable(capacity: keys.count * 2)
+      for case (let key?, let value) in zip(keys, slots) { larger[key] = value }
+      self = larger
     }
   }
 
   @inlinable package mutating func removeValue(forKey key: Key) -> Value? {
     var hole = slot(of: key)
     guard let removed = slots[hole].take() else { return nil }
+    keys[hole] = nil
     used -= 1
     // Entries that were pushed past the hole move back into it, so that no search stops short of them.
-    let mask = slots.count - 1
+    let mask = keys.count - 1
     var next = (hole + 1) & mask
-    while let key = slots[next]?.key {
+    while let key = keys[next] {
       if (next - home(of: key)) & mask >= (next - hole) & mask {
+        keys.swapAt(hole, next)
         slots.swapAt(hole, next)
         hole = next
       }
       next = (next + 1) & mask
     }
-    return removed.value
+    return removed
   }
 
+  /// The top bits of a product with the golden ratio, which spread a run of numbers evenly.
   @inlinable func home(of key: Key) -> Int {
-    let word = key.word
-    return Int(truncatingIfNeeded: ((word ^ word >> 32) &* 0x9E37_79B9_7F4A_7C15) >> 33) & (slots.count - 1)
+    Int(
+      truncatingIfNeeded: (key.word &* 0x9E37_79B9_7F4A_7C15)
+        &>> UInt64(truncatingIfNeeded: 64 &- keys.count.trailingZeroBitCount))
   }
 
   /// Where the key is, or where it would go.
   @inlinable func slot(of key: Key) -> Int {
     var index = home(of: key)
-    while let found = slots[index]?.key, found != key { index = (index + 1) & (slots.count - 1) }
+    while let found = keys[index], found != key { index = (index &+ 1) & (keys.count &- 1) }
     return index
   }
 }

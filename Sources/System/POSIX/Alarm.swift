@@ -1,19 +1,13 @@
+import CRigPOSIX
 import Glibc
 
 /// A descriptor that becomes readable at an instant. A poll loop's own timeout is in whole milliseconds.
 package struct Alarm {
-  // Swift's Glibc module leaves out <sys/timerfd.h>.
-  private static let createTimer = unsafeBitCast(
-    dlsym(nil, "timerfd_create"), to: (@convention(c) (clockid_t, Int32) -> Int32).self)
-  private static let setTimer = unsafeBitCast(
-    dlsym(nil, "timerfd_settime"),
-    to: (@convention(c) (Int32, Int32, UnsafePointer<itimerspec>, UnsafeMutablePointer<itimerspec>?) -> Int32).self)
-
   package let descriptor: Descriptor
   private var setting = Instant.never
 
   package init() throws(SystemError) {
-    descriptor = try Descriptor(Self.createTimer(CLOCK_MONOTONIC, O_CLOEXEC | O_NONBLOCK), "create a timer")
+    descriptor = try Descriptor(timerfd_create(CLOCK_MONOTONIC, O_CLOEXEC | O_NONBLOCK), "create a timer")
   }
 
   /// It stays readable from then until it is set to another instant.
@@ -23,6 +17,6 @@ package struct Alarm {
     var timer = itimerspec()
     timer.it_value = timespec(
       tv_sec: Int(clamping: nanoseconds / 1_000_000_000), tv_nsec: Int(nanoseconds % 1_000_000_000))
-    _ = Self.setTimer(descriptor.number, TIMER_ABSTIME, &timer, nil)
+    _ = timerfd_settime(descriptor.number, TIMER_ABSTIME, &timer, nil)
   }
 }

@@ -13,14 +13,18 @@ package enum Console {
 
 /// A process's log: one line for each event, on standard error unless it is given another place.
 package struct Log: Sendable {
+  private static let isJSON = CurrentProcess.variable("TAPRIG_LOG") == "json"
+
   private let source: String
   private let output: Descriptor?
 
   package init(_ source: String, to output: Descriptor? = nil) { (self.source, self.output) = (source, output) }
 
   package func callAsFunction(_ message: String) {
-    Console.write(
-      "\(Date.now.formatted(.iso8601)) \(source): \(message.printable)", to: output?.number ?? STDERR_FILENO)
+    let time = Date.now.formatted(.iso8601)
+    let json = Self.isJSON ? try? JSONEncoder().encode(["time": time, "source": source, "message": message]) : nil
+    let line = json.map { String(decoding: $0, as: UTF8.self) } ?? "\(time) \(source): \(message.printable)"
+    Console.write(line, to: output?.number ?? STDERR_FILENO)
   }
 }
 

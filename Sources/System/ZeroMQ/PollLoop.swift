@@ -4,7 +4,7 @@ import Synchronization
 
 /// An event loop on one thread, which is also the executor of the actors that live on it.
 ///
-/// Each turn waits until something is ready and then enters the actor once, through `LoopActor.turn`.
+/// Each turn waits until something is ready and then calls `LoopActor.turn`.
 package final class PollLoop: SerialExecutor, @unchecked Sendable {
   // Touched only on the loop's thread.
   private var items: [pollfd] = []
@@ -63,7 +63,10 @@ package final class PollLoop: SerialExecutor, @unchecked Sendable {
 
   /// Turns the actor until it returns nil.
   package func run(_ actor: some LoopActor) {
-    while let deadline = actor.assumeIsolated({ $0.turn(now: .now) }) { wait(until: deadline) }
+    // Entered once for the whole run, since each entry allocates. Other jobs run only between turns.
+    actor.assumeIsolated { actor in
+      while let deadline = actor.turn(now: .now) { wait(until: deadline) }
+    }
   }
 }
 

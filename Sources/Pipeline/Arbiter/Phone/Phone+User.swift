@@ -36,6 +36,7 @@ extension Phone {
 
   func bringToForeground(_ app: String?) {
     guard exchange(&record.foreground, with: app) != app else { return }
+    noteOpenedApp()
     note(.event, app == nil ? "shows the home screen" : "is in the foreground", app: app)
     for session in elementSessions {
       session.backgroundSince = session.owner.app == app ? nil : session.backgroundSince ?? now
