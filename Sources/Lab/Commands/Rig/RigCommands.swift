@@ -1,1 +1,1 @@
-let rigCommands: [Command] = [.up, .down, .status, .reload]
+let rigCommands: [Command] = [.up, .down, .status, .reload, .dashboard]

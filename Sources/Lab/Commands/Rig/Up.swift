@@ -3,6 +3,7 @@ import RigAntennas
 import RigBuiltinApplets
 import RigClient
 import RigConfig
+import RigDashboard
 import RigFrontend
 import RigPOSIX
 import RigService
@@ -14,13 +15,16 @@ import RigZeroMQ
 
 extension Command {
   static let up = Command(
-    "up", usage: "[--config FILE] [--detach] [--pcsc PORT] [--nfc CONNSTRING|soft]",
+    "up", usage: "[--config FILE] [--detach] [--pcsc PORT] [--nfc CONNSTRING|soft] [--dashboard PORT]",
     summary: "Start a rig, and keep its processes running.",
     options: [
       .config, Option("detach", help: "Return once the rig is ready, and leave it running"),
       Option("pcsc", "PORT", help: "Add the antenna `pcsc`, at vpcd's port on this machine (usually 35963)"),
       Option(
         "nfc", "CONNSTRING", help: "Add the antenna `nfc`: a libnfc device, or `soft[:BAUD]` for a software PN532 pair"),
+      Option(
+        "dashboard", "[ADDRESS:]PORT", help: "Serve the dashboard, its API and /metrics (default address: 127.0.0.1)"),
+      Option("dashboard-token", "FILE", help: "The file with the dashboard's token, which any other address needs"),
       Option("quiet", help: "Print only errors; the log still goes to the rig's directory"),
     ],
     examples: [
@@ -39,7 +43,10 @@ extension Command {
     }
     let config = try RigConfig(source, catalogue: AppletLibrary.builtIn)
     try config.checkDevicesFitAntennas()
-    let launch = Launch(directory: directory, config: config, isQuiet: arguments.has("quiet"))
+    let tokenFile = try arguments.text("dashboard-token")
+    let site = try arguments.text("dashboard").map { try DashboardSite($0, tokenFile: tokenFile) }
+    guard site != nil || tokenFile == nil else { throw CommandError.usage("--dashboard-token needs --dashboard") }
+    let launch = Launch(directory: directory, config: config, site: site, isQuiet: arguments.has("quiet"))
     try arguments.has("detach") ? launch.detach() : launch.supervise()
     return .success
   }
@@ -48,6 +55,7 @@ extension Command {
 private struct Launch {
   let directory: RigDirectory
   let config: RigConfig
+  let site: DashboardSite?
   let isQuiet: Bool
 
   /// Runs the rig in this process, until it is stopped.
@@ -67,6 +75,9 @@ private struct Launch {
         readerPath: directory.softPort(of: antenna.name, isReader: true), baud: antenna.softwareBaud)
     }
     defer { for pair in pairs { pair.stop() } }
+
+    let dashboard = try site.map { try Dashboard(at: $0, of: directory, catalogue: AppletLibrary.builtIn) }
+    defer { withExtendedLifetime(dashboard) {} }
 
     let supervisor = try Supervisor(service, echoesLog: !isQuiet) { announce(stoppedBy: "Ctrl-C") }
     try service.run(supervisor)
@@ -100,7 +111,8 @@ private struct Launch {
     for antenna in frontend?.antennas ?? [] where antenna.state != .ready {
       Console.printError("taprig: antenna \(antenna.name): \(antenna.detail ?? antenna.state.rawValue)")
     }
-    Console.print("The rig is ready in \(directory.path), with \(config.devices.count) devices. Stop it with \(way).")
+    Console.print("The rig is ready in \(directory.path), with \(config.deviceCountInWords). Stop it with \(way).")
+    if let site { Console.print("The dashboard is at \(site.url).") }
   }
 
   /// The children of a supervisor that was just killed take a moment to die. Any that stay were started by hand.
@@ -123,5 +135,27 @@ private struct Launch {
 
   private func alreadyRunning(_ pid: Int32) -> CommandError {
     .usage("a rig is already running in \(directory.path) (process \(pid))")
+  }
+}
+
+extension RigConfig {
+  var deviceCountInWords: String { devices.count == 1 ? "1 device" : "\(devices.count) devices" }
+}
+
+extension Command {
+  static let dashboard = Command(
+    "dashboard", usage: "[ADDRESS:]PORT [--token FILE]",
+    summary: "Serve the dashboard, its API and /metrics, for a rig that was started without them.",
+    details: "It runs until it is stopped, and carries on while the rig is down. The default address is 127.0.0.1.",
+    options: [Option("token", "FILE", help: "The file with the token, which any other address needs")],
+    operands: 1...1, examples: ["taprig dashboard 8080", "taprig dashboard 0.0.0.0:8080 --token dashboard.token"]
+  ) { arguments in
+    let site = try DashboardSite(arguments.operands[0], tokenFile: arguments.text("token"))
+    let signals = try StopSignals()
+    let dashboard = try Dashboard(at: site, of: .local(), catalogue: AppletLibrary.builtIn)
+    Console.print("The dashboard is at \(site.url).")
+    while !signals.take() { _ = signals.descriptor.becomesReadable(within: .seconds(3600)) }
+    // An orderly end would wait for any request that is waiting for a phone's user.
+    withExtendedLifetime(dashboard) { _exit(0) }
   }
 }
