@@ -1,1 +1,1 @@
-let setupCommands: [Command] = []
+let setupCommands: [Command] = [.initialize, .check, .doctor]

@@ -1,0 +1,53 @@
+import RigBuiltinApplets
+import RigConfig
+import RigPOSIX
+import RigService
+import RigTransport
+
+extension Command {
+  static let doctor = Command(
+    "doctor", usage: "[--config FILE] [--nfc CONNSTRING] [--json]",
+    summary: "Look for the usual troubles on this machine, and say how to fix each.",
+    details: """
+      Run it as the rig's user. With no --config it examines the running rig's config, or else the built-in one.
+      The exit status is 1 if it finds a problem; a warning leaves it 0.
+      """,
+    options: [.config, Option("nfc", "CONNSTRING", help: "Also examine this libnfc device"), .json],
+    examples: ["taprig doctor", "taprig doctor --config lab.yaml", "taprig doctor --nfc pn532_uart:/dev/ttyUSB0"]
+  ) { arguments in
+    let directory = try RigDirectory.local()
+    let running = try? directory.runningConfig(catalogue: AppletLibrary.builtIn)
+    var source = try (arguments.has("config") ? nil : running?.source) ?? arguments.configSource()
+    if let address = try arguments.text("nfc") {
+      source.extraAntennas.removeAll { $0.name == "nfc" }
+      source.extraAntennas.append(AntennaConfig(name: "nfc", kind: .nfc, address: address))
+    }
+    let config = try RigConfig(checking: source)
+    let findings =
+      MachineChecks(directory: directory, config: config).findings
+      + AntennaChecks(directory: directory).findings(about: config.antennas)
+    if arguments.wantsJSON {
+      try Console.printJSON(["findings": findings])
+    } else {
+      let rows = findings.flatMap { finding in
+        [[finding.result.rawValue, finding.check, finding.text]] + (finding.fix.map { [["", "", "Fix: \($0)"]] } ?? [])
+      }
+      Console.print(table(rows))
+    }
+    return findings.contains { $0.result == .problem } ? .failed : .success
+  }
+}
+
+/// The result of one of the doctor's checks.
+struct Finding: Encodable {
+  enum Result: String, Encodable { case ok, warning, problem }
+
+  let check: String
+  let result: Result
+  let text: String
+  let fix: String?
+
+  init(_ check: String, _ result: Result, _ text: String, fix: String? = nil) {
+    (self.check, self.result, self.text, self.fix) = (check, result, text, result == .ok ? nil : fix)
+  }
+}
