@@ -21,33 +21,14 @@ package final class PCSCReader: CardReader {
   }
 
   package static func choose(_ part: String, among names: [String]) throws(ReaderError) -> String {
-    if names.contains(part) { return part }
-    let wanted = part.lowercased()
-    let matches = names.map { ($0, $0.lowercased()) }.filter { _, name in
-      name.indices.contains { name[$0...].hasPrefix(wanted) }
-    }.map(\.0)
-    if matches.count == 1 { return matches[0] }
-    func list(_ names: [String]) -> String { names.map { "'\($0)'" }.joined(separator: ", ") }
-    guard matches.isEmpty else { throw ReaderError("'\(part)' matches several PC/SC readers: \(list(matches))") }
-    throw ReaderError("no PC/SC reader matches '\(part)'; pcscd has \(names.isEmpty ? "none" : list(names))")
+    do { return try PCSCContext.choose(part, among: names) } catch { throw ReaderError(error.description) }
   }
 
   package func connect(timeout: Duration) throws -> Bool {
-    let deadline = Instant.now + timeout
     card = nil
-    var unanswered: PCSCContext.Slot?
-    while let found = try context.wait(
-      on: name, until: deadline, for: { $0.hasCard && $0.changeCount != unanswered?.changeCount })
-    {
-      do {
-        (card, slot) = (try PCSCCard(in: name, context: context), found)
-        return true
-      } catch {
-        guard error.isCardGone else { throw error }
-        unanswered = found  // It has left, and pcscd has yet to notice.
-      }
-    }
-    return false
+    guard let found = try context.awaitCard(in: name, until: .now + timeout) else { return false }
+    (card, slot) = (found.card, found.slot)
+    return true
   }
 
   package func transceive(_ command: [UInt8]) throws -> [UInt8] {

@@ -15,6 +15,7 @@ package actor Frontend: LoopActor {
   private let switchboard: Switchboard
   private let reloader: ConfigReloader
   private let links: [any AntennaLink]
+  private let readerLinks: [NFCReaderLink]
   /// A device stays at its antenna while the frontend restarts, as one in a hand would.
   private let placementsFile: String
   private var machine: FrontendMachine
@@ -29,13 +30,16 @@ package actor Frontend: LoopActor {
     links = try service.config.antennas.compactMap {
       try $0.makeLink(in: service.directory, on: service.loop, isRestart: isRestart)
     }
+    readerLinks = try service.config.antennas.compactMap {
+      try $0.makeReaderLink(in: service.directory, on: service.loop)
+    }
 
     var machine = FrontendMachine(
       service.config, endpoint: service.directory.endpoint(of: .frontend), firstField: .random(in: 0...UInt32.max))
     for (index, link) in links.enumerated() { machine.limitResponses(at: index, to: link.maximumResponseLength) }
     let stored = try? JSONDecoder().decode(
       [String: String].self, from: Data(Files.read(placementsFile, limit: 1 << 20)))
-    for (antenna, device) in stored ?? [:] { _ = try? machine.hold(device, at: antenna, now: .now) }
+    machine.restore(stored ?? [:], now: .now)
     self.machine = machine
 
     switchboard = service.makeSwitchboard()
@@ -50,12 +54,14 @@ package actor Frontend: LoopActor {
   package func turn(now: Instant) -> Instant? {
     guard !stop.takeReadiness() else {
       for link in links { link.close() }
+      for link in readerLinks { link.close() }
       return nil
     }
     switchboard.receive(into: &machine, now: now)
     if let config = reloader.turn(&machine.outbox) { machine.adopt(config, now: now) }
     _ = machine.advance(to: now)
     let next = links.isEmpty ? .never : turnLinks(now: now)
+    if !readerLinks.isEmpty { turnReaderLinks() }
     if exchange(&machine.placementsChanged, with: false) { storePlacements() }
     return min(next, machine.advance(to: now), switchboard.flush(&machine, now: now))
   }
@@ -79,6 +85,13 @@ package actor Frontend: LoopActor {
       }
     } while !machine.antennaActions.isEmpty
     return next
+  }
+
+  private func turnReaderLinks() {
+    for (index, action) in exchange(&machine.readerActions, with: []) { readerLinks[index].perform(action) }
+    for (index, link) in readerLinks.enumerated() {
+      for event in link.takeEvents() { machine.handle(event, at: index) }
+    }
   }
 
   private func storePlacements() {

@@ -24,10 +24,11 @@ extension FrontendMachine {
     }
   }
 
-  /// The name of the device at each antenna that has one.
+  /// The name of the device at each antenna that has one, and of those held to phones.
   package var placements: [String: String] {
     Dictionary(
-      uniqueKeysWithValues: antennas.compactMap { antenna in antenna.device.map { (antenna.status.name, $0.name) } })
+      uniqueKeysWithValues: antennas.compactMap { antenna in antenna.device.map { (antenna.status.name, $0.name) } }
+    ).merging(phonePlacements) { $1 }
   }
 
   package mutating func limitResponses(at index: Int, to length: Int) {
@@ -42,31 +43,22 @@ extension FrontendMachine {
     case .tapEnded:
       // Readers power a card up and down just to look at it, which leaves nothing to reset.
       if let tap = antennas[index].tap, tap.hasCarriedCommand { end(tap, .readerLeft, now: now) }
-    case .health(let health):
-      let (state, detail): (AntennaStatus.State, String?) =
-        switch health {
-        case .starting: (.starting, nil)
-        case .ready: (.ready, nil)
-        case .waiting(let awaited): (.waiting, "waiting for \(awaited)")
-        case .failed(let reason): (.failed, reason)
-        }
-      guard (state, detail) != (antennas[index].status.state, antennas[index].status.detail) else { return }
-      (antennas[index].status.state, antennas[index].status.detail) = (state, detail)
-      outbox.note("antenna \(antennas[index].status.name): \(detail ?? state.rawValue)")
+    case .health(let health): if let line = antennas[index].status.adopt(health) { outbox.note(line) }
     }
   }
 
-  /// Moves a device to an antenna, in place of any that is there.
+  /// Moves a device to an antenna or a phone, in place of any that is there.
   @discardableResult package mutating func hold(_ name: String, at antenna: String, now: Instant) throws(Failure)
     -> AntennaStatus
   {
     let device = try devices.device(named: name)
     if let simulated = simulatedAntennas.first(where: { $0.name == antenna }) {
       if case .antenna(let index) = fields[device.number]?.source { clear(index, now: now) }
+      if case .phone = fields[device.number]?.source { withdraw(device, now: now) }
       return simulated
     }
     guard let index = antennas.firstIndex(where: { $0.status.name == antenna }) else {
-      throw .unknown("antenna", antenna, among: status.antennas.map(\.name))
+      return try hold([name], toPhone: antenna, now: now)
     }
     if antennas[index].device?.number != device.number {
       withdraw(device, now: now)
@@ -87,6 +79,12 @@ extension FrontendMachine {
       case .hold(let device, let antenna):
         let status = try hold(device, at: antenna, now: now)
         outbox.send(caller.reply(status), to: peer)
+      case .holdToPhone(let devices, let phone):
+        let status = try hold(devices, toPhone: phone, now: now)
+        outbox.send(caller.reply(status), to: peer)
+      case .checkHold(let device, let antenna):
+        try checkHold(device, at: antenna)
+        outbox.send(caller.reply(Done()), to: peer)
       case .withdraw(let device):
         withdraw(try devices.device(named: device), now: now)
         outbox.send(caller.reply(Done()), to: peer)
@@ -124,6 +122,7 @@ extension FrontendMachine {
   mutating func withdraw(_ device: Device, now: Instant) {
     switch fields[device.number]?.source {
     case .antenna(let index): clear(index, now: now)
+    case .phone(let index): release(device, from: radios[index], now: now)
     case .simulated(let reader): if let tap = simulatedTaps[reader] { end(tap, .withdrawn, now: now) }
     case nil: break
     }
@@ -142,5 +141,21 @@ extension FrontendMachine {
     guard antennas[index].isShowingDevice != isShown, let device = antennas[index].device else { return }
     antennas[index].isShowingDevice = isShown
     antennaActions.append((index, isShown ? .present(device.identity) : .withdraw))
+  }
+}
+
+extension AntennaStatus {
+  /// Returns a line for the log if anything changed.
+  mutating func adopt(_ health: AntennaHealth) -> String? {
+    let next: (State, String?) =
+      switch health {
+      case .starting: (.starting, nil)
+      case .ready: (.ready, nil)
+      case .waiting(let awaited): (.waiting, "waiting for \(awaited)")
+      case .failed(let reason): (.failed, reason)
+      }
+    guard next != (state, detail) else { return nil }
+    (state, detail) = next
+    return "antenna \(name): \(detail ?? state.rawValue)"
   }
 }

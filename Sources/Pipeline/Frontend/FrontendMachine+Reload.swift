@@ -9,6 +9,9 @@ extension FrontendMachine {
     for field in fields.values where config.devices[field.device.name]?.answersLike(field.device) != true {
       withdraw(field.device, now: now)
     }
+    for radio in radios where config.devices[radio.phone]?.isPhone != true {
+      for device in radio.held.compactMap({ devices[$0] }) { withdraw(device, now: now) }
+    }
     devices = config.devices
     defaultPatienceNanoseconds = config.deadline.nanoseconds + Self.graceNanoseconds
 
@@ -18,6 +21,6 @@ extension FrontendMachine {
     fields = Dictionary(staying.map { ($0.device.number, $0) }) { $1 }
     for tap in taps.values { tap.device = renumbered(tap.device) }
     for index in antennas.indices { antennas[index].device = antennas[index].device.map(renumbered) }
-    for (antenna, device) in held { _ = try? hold(device, at: antenna, now: now) }
+    restore(held, now: now)
   }
 }

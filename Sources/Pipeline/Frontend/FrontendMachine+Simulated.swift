@@ -15,6 +15,7 @@ extension FrontendMachine {
     switch fields[device.number]?.source {
     case .antenna(let index):
       return refuse(reader, .inAnotherField, "it is held to the antenna '\(antennas[index].status.name)'")
+    case .phone(let index): return refuse(reader, .inAnotherField, "it is held to \(radios[index].phone)")
     case .simulated: return refuse(reader, .inAnotherField)
     case nil: break
     }

@@ -1,4 +1,5 @@
 import RigAntenna
+import RigAntennas
 import RigConfig
 import RigISO7816
 import RigPOSIX
@@ -6,12 +7,14 @@ import RigWire
 
 /// The frontend's rules: which device is in which field, and the taps between readers and the router.
 ///
-/// This file has what all taps share; the extensions have simulated readers and physical antennas.
+/// This file has what all taps share; the extensions have simulated readers, physical antennas and phones.
 package struct FrontendMachine: Node {
   final class Tap {
     enum Source {
       case simulated(PeerTap)
       case antenna(Int)
+      /// A place in `radios`.
+      case phone(Int)
     }
 
     let id: TapID
@@ -42,12 +45,17 @@ package struct FrontendMachine: Node {
   package var outbox = Outbox()
   /// What the driver must do to its links.
   package var antennaActions: [(antenna: Int, action: AntennaAction)] = []
+  package var readerActions: [(antenna: Int, action: ReaderLinkAction)] = []
   /// Whether `placements` changed since the driver last stored it.
   package var placementsChanged = false
 
   var devices: DeviceTable
   let simulatedAntennas: [AntennaStatus]
   var antennas: [Antenna]
+  var readerAntennas: [(status: AntennaStatus, phone: String)] = []
+  var radios: [Radio] = []
+  var radioIndices: [String: Int] = [:]
+  var readerApps: [PeerID: ReaderApp] = [:]
   var fields: [Int: Field] = [:]
   var taps = TapTable<TapID, Tap>()
   var simulatedTaps = TapTable<PeerTap, Tap>()
@@ -66,16 +74,23 @@ package struct FrontendMachine: Node {
     lab.feed.record(megabytes: config.recordingMegabytes)
     defaultPatienceNanoseconds = config.deadline.nanoseconds + Self.graceNanoseconds
     lastField = firstField
-    antennas = config.antennas.filter { $0.kind != .sim }.map(Antenna.init)
+    antennas = config.antennas.filter { $0.kind != .sim && $0.radioOf == nil }.map(Antenna.init)
     let aliases = config.antennas.filter { $0.kind == .sim && $0.name != AntennaConfig.simulatedName }.map(\.name)
     simulatedAntennas = ([AntennaConfig.simulatedName] + aliases).map { name in
       var status = AntennaStatus(name: name, type: AntennaConfig.Kind.sim.rawValue, address: endpoint)
       status.state = .ready
       return status
     }
+    for antenna in config.antennas {
+      guard let name = antenna.radioOf else { continue }
+      let phone = devices[name]?.name ?? name
+      radio(of: phone).antenna = readerAntennas.count
+      readerAntennas.append((Antenna(antenna).status, phone))
+    }
   }
 
   package mutating func admit(_ peer: PeerID, _ hello: Hello, now: Instant) throws(Failure) {
+    if hello.role == .app { return try admitReaderApp(peer, hello) }
     guard hello.role == .reader || hello.role == .operator else { throw .unwelcome(hello) }
     if hello.role == .operator { operators.insert(peer) }
   }
@@ -84,9 +99,12 @@ package struct FrontendMachine: Node {
     if peer == .router {
       isRouterLinked = true
       for index in antennas.indices { poll(index, now: now) }
+      for radio in radios { openTaps(at: radio, now: now) }
     } else {
       isArbiterLinked = true
       for field in fields.values where field.device.isPhone {
+        // No phone polls until this arbiter lends it its radio.
+        if case .phone = field.source { continue }
         outbox.notify(.arbiter, of: FieldReport.entered(device: field.device.name, field: field.number))
       }
     }
@@ -98,8 +116,14 @@ package struct FrontendMachine: Node {
     case .command:
       if let tap = simulatedTaps[PeerTap(peer, record.header.tap)] {
         forward(record.payload, sequence: record.header.sequence, on: tap, now: now)
+      } else {
+        _ = receive(record, fromReaderApp: peer, now: now)
       }
-    case .open: openSimulated(record, from: peer, now: now)
+    case .open:
+      if readerApps.isEmpty || !receive(record, fromReaderApp: peer, now: now) {
+        openSimulated(record, from: peer, now: now)
+      }
+    case .notice where peer == .arbiter: if let order = record.decode(RadioOrder.self) { obey(order, now: now) }
     case .close: if let tap = simulatedTaps[PeerTap(peer, record.header.tap)] { end(tap, .readerLeft, now: now) }
     case .request: serve(record, from: peer, now: now)
     case .traceRead: lab.feed.acknowledge(bytes: Int(clamping: record.header.argument), from: peer)
@@ -108,7 +132,11 @@ package struct FrontendMachine: Node {
   }
 
   package mutating func lost(_ peer: PeerID, now: Instant) {
-    if peer == .arbiter { isArbiterLinked = false }
+    if peer == .arbiter {
+      isArbiterLinked = false
+      takeBackRadios(now: now)
+    }
+    forgetReaderApp(peer, now: now)
     if peer == .router {
       isRouterLinked = false
       for tap in taps(where: { _ in true }) { end(tap, .routerLost, now: now) }
@@ -132,8 +160,11 @@ package struct FrontendMachine: Node {
 
   var status: FrontendStatus {
     FrontendStatus(
-      isLinked: isRouterLinked && isArbiterLinked, antennas: simulatedAntennas + antennas.map(\.status),
-      openTaps: simulatedTaps.count + antennas.count { $0.tap?.hasCarriedCommand == true })
+      isLinked: isRouterLinked && isArbiterLinked,
+      antennas: Array(
+        [simulatedAntennas, antennas.map(\.status), readerAntennas.map(\.status), phoneStatuses].joined()),
+      openTaps: simulatedTaps.count + antennas.count { $0.tap?.hasCarriedCommand == true }
+        + radios.reduce(0) { $0 + $1.announced.count })
   }
 
   @discardableResult mutating func enterField(_ device: Device, at source: Tap.Source) -> Field {
@@ -176,6 +207,7 @@ package struct FrontendMachine: Node {
     switch tap.source {
     case .simulated(let reader): endSimulated(tap, of: reader, reason)
     case .antenna(let index): antennaTapEnded(index, reason, now: now)
+    case .phone(let index): radioTapEnded(tap, at: radios[index], reason, now: now)
     }
   }
 
@@ -207,6 +239,7 @@ package struct FrontendMachine: Node {
       header.tap = reader.tap
       outbox.send(header, record.payload, to: reader.peer)
     case .antenna(let index): passToAntenna(index, record)
+    case .phone(let index): passToRadio(radios[index], record, on: tap)
     }
   }
 

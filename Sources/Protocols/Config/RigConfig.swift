@@ -87,7 +87,9 @@ package struct RigConfig: Sendable {
     for item in settings["antennas"]?.list() ?? [] {
       let entry = try item.settings()
       let antenna = try AntennaConfig(entry)
-      if let conflict = antenna.conflict(with: antennas) { throw entry.error(conflict) }
+      if let conflict = antenna.conflict(with: antennas) ?? antenna.conflict(with: antennas, among: devices) {
+        throw entry.error(conflict)
+      }
       antennas.append(antenna)
     }
     for antenna in source.extraAntennas {

@@ -1,3 +1,129 @@
-package enum ReaderRequest: Codable, Sendable { case invalidate }
+import RigISO7816
 
-package enum ReaderEvent: Codable, Sendable { case becameActive }
+/// The calls of a reader session. Each is answered with a `ReaderVerdict`.
+package enum ReaderRequest: Codable, Sendable {
+  package enum Kind: Codable, Equatable, Sendable {
+    case tag(pollsFeliCa: Bool)
+    case ndef
+  }
+
+  case begin(kind: Kind, alert: String)
+  case alert(message: String)
+  /// Asks leave for one call on a tag. Its commands go straight to the frontend.
+  case admit(call: ReaderCall, tag: TagID)
+  case restartPolling
+  /// For the transcript.
+  case report(kind: TranscriptEntry.Kind, rule: String, text: String)
+  case end(reason: ReaderRefusal, errorMessage: String?)
+  /// These two come from a test, and need no session.
+  case inject(call: ReaderCall, fault: ReaderFault, times: Int)
+  case setCardLatency(nanoseconds: Int64)
+}
+
+package enum ReaderVerdict: Codable, Sendable {
+  case done
+  case begun(terms: ReaderTerms)
+  case refused(refusal: ReaderRefusal)
+}
+
+package enum ReaderEvent: Codable, Sendable {
+  case ended(reason: ReaderRefusal)
+  case connectionExpired(tag: TagID)
+}
+
+/// Names one meeting with a tag, within a session.
+package struct TagID: Hashable, Codable, Sendable, RawRepresentable {
+  package let rawValue: UInt64
+
+  package init(rawValue: UInt64) { self.rawValue = rawValue }
+}
+
+/// What a session may do, which comes from the rig's config.
+package struct ReaderTerms: Codable, Sendable {
+  /// An entry of the app's AID list, and how the app wrote it.
+  package struct Listing: Codable, Equatable, Sendable {
+    package let aid: AID
+    package let text: String
+
+    package init(aid: AID, text: String) { (self.aid, self.text) = (aid, text) }
+  }
+
+  package static let listKey = "com.apple.developer.nfc.readersession.iso7816.select-identifiers"
+
+  package let lease: RadioLease
+  package let listed: [Listing]
+  package let paymentAIDs: [AID]
+  package let refusesOverlaps: Bool
+  package let longestCommand: Int
+
+  package init(lease: RadioLease, listed: [Listing], paymentAIDs: [AID], refusesOverlaps: Bool, longestCommand: Int) {
+    (self.lease, self.listed, self.paymentAIDs) = (lease, listed, paymentAIDs)
+    (self.refusesOverlaps, self.longestCommand) = (refusesOverlaps, longestCommand)
+  }
+
+  /// A card also answers to a leading part of its AID, so either may be the shorter.
+  package func isPayment(_ name: [UInt8]) -> Bool {
+    paymentAIDs.contains { name.starts(with: $0.bytes) || $0.bytes.starts(with: name) }
+  }
+}
+
+/// Which app has a phone's radio.
+package struct RadioLease: Codable, Equatable, Sendable {
+  package let token: String
+  /// Tells one session of the app from the next.
+  package let epoch: Epoch
+
+  package init(token: String, epoch: Epoch) { (self.token, self.epoch) = (token, epoch) }
+}
+
+/// A notice from the arbiter to the frontend.
+package struct RadioOrder: Codable, Sendable {
+  package let phone: String
+  /// Nil takes the radio back.
+  package let lease: RadioLease?
+
+  package init(phone: String, lease: RadioLease?) { (self.phone, self.lease) = (phone, lease) }
+}
+
+/// What a phone's radio learns as it activates a tag.
+///
+/// An app polls with `open`, whose `sequence` numbers the poll and whose `epoch` is its lease's. The frontend answers
+/// with that `sequence`: `opened` and this for each tag, then `waiting` when no more are about to answer.
+package struct TagActivation: Codable, Equatable, Sendable {
+  package let uid: [UInt8]
+  package let historicalBytes: [UInt8]
+  package let longestCommand: Int
+
+  package init(uid: [UInt8], historicalBytes: [UInt8], longestCommand: Int) {
+    (self.uid, self.historicalBytes, self.longestCommand) = (uid, historicalBytes, longestCommand)
+  }
+}
+
+package struct ReaderRefusal: Error, Codable, Equatable, Sendable {
+  package let fault: ReaderFault
+  package let rule: String
+  package let reason: String
+
+  package init(_ fault: ReaderFault, _ rule: String, _ reason: String) {
+    (self.fault, self.rule, self.reason) = (fault, rule, reason)
+  }
+}
+
+/// The codes of `NFCReaderError`.
+package enum ReaderFault: Int, Codable, CaseIterable, Sendable {
+  case unsupportedFeature = 1
+  case securityViolation, invalidParameter, invalidParameterLength, parameterOutOfBound, radioDisabled, ineligible
+  case accessNotAccepted
+  case tagConnectionLost = 100
+  case retryExceeded, tagResponseError, sessionInvalidated, tagNotConnected, packetTooLong
+  case userCanceled = 200
+  case sessionTimeout, sessionTerminatedUnexpectedly, systemIsBusy, firstNDEFTagRead
+  case invalidTagCommandParameters = 300
+  case tagNotWritable = 400
+  case tagUpdateFailure, tagSizeTooSmall, zeroLengthMessage
+}
+
+/// A reader session's call that an error can be injected into (C-6), named as in CoreNFC.
+public enum ReaderCall: String, Codable, CaseIterable, Sendable {
+  case begin, connect, sendCommand, queryNDEFStatus, readNDEF, writeNDEF, writeLock
+}

@@ -6,6 +6,10 @@ package enum FrontendRequest: Codable, Sendable {
   case status
   /// Answered with `AntennaStatus`.
   case hold(device: String, antenna: String)
+  /// Holds several devices to a phone at once. Answered with `AntennaStatus`.
+  case holdToPhone(devices: [String], phone: String)
+  /// Fails as `hold` would, and moves nothing.
+  case checkHold(device: String, antenna: String)
   case withdraw(device: String)
 }
 

@@ -5,6 +5,8 @@ import RigPOSIX
 package final class NFCInitiator {
   private let handle: NFCHandle
   package private(set) var hasCard = false
+  /// Of the card that was last selected.
+  package private(set) var historicalBytes: [UInt8] = []
 
   package var frameLimit: Int { handle.address.frameLimit }
 
@@ -28,6 +30,9 @@ package final class NFCInitiator {
     } catch .contactLost, .timedOut { return nil }
     hasCard = true
     let card = target.nti.nai
+    // The ATS starts with a byte that says which of three interface bytes follow.
+    let ats = withUnsafeBytes(of: card.abtAts) { Array($0.prefix(max(0, card.szAtsLen))) }
+    historicalBytes = Array(ats.dropFirst(1 + ((ats.first ?? 0) & 0x70).nonzeroBitCount))
     return withUnsafeBytes(of: card.abtUid) { Array($0.prefix(max(0, card.szUidLen))) }
   }
 
@@ -51,6 +56,9 @@ package final class NFCInitiator {
     if result == NFC_EIO { throw .deviceLost }
     return hasCard
   }
+
+  /// Throws unless the chip still answers. It turns the field off.
+  package func probe() throws(NFCError) { try handle.set(NP_ACTIVATE_FIELD, to: false) }
 
   /// Ends the tap and turns the field off, so that a card which stays can be selected again.
   package func release() {

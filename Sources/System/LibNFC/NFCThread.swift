@@ -4,7 +4,7 @@ import Glibc
 import RigPOSIX
 import Synchronization
 
-/// The thread on which a device plays a card.
+/// The thread on which a device plays a card or a reader.
 ///
 /// It has a descriptor table of its own. libnfc makes a new pipe at each abort and crashes on a descriptor past 1023,
 /// which a process with many connections would hand it. So code on this thread must use no descriptor from outside.
@@ -47,6 +47,12 @@ package struct NFCThread: ~Copyable {
     rig_close_other_descriptors(UInt32(wakeup), 0)  // Those that missed aborts leaked.
     interrupter.forgetMissedAborts()
     return NFCTarget(try NFCHandle(address, owner: owner), interrupter: interrupter)
+  }
+
+  /// The same, for a device in the reader's role.
+  package func openReader(_ address: NFCAddress, owner: String) throws(NFCOpenError) -> NFCInitiator {
+    rig_close_other_descriptors(UInt32(wakeup), 0)
+    return try NFCInitiator(address, owner: owner)
   }
 
   package func wake() { eventfd_write(wakeup, 1) }

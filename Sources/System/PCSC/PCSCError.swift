@@ -14,6 +14,8 @@ package struct PCSCError: Error, CustomStringConvertible {
   var isTimeout: Bool { code == 0x8010_000A }
   var isNoReaders: Bool { code == 0x8010_002E }
 
+  static func unknownReader(_ description: String) -> Self { Self(code: 0x8010_0009, description: description) }
+
   /// `action` continues "cannot".
   static func check(_ result: Int, _ action: @autoclosure () -> String) throws(PCSCError) {
     guard result != 0 else { return }

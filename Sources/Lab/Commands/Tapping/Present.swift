@@ -6,28 +6,41 @@ import RigWire
 
 extension Command {
   static let present = Command(
-    "present", usage: "DEVICE [--card NAME] [--at ANTENNA]",
-    summary: "Have the user pick a Wallet card, hold a device to an antenna, or both.",
+    "present", usage: "DEVICE… [--card NAME] [--at ANTENNA|PHONE]",
+    summary: "Have the user pick a Wallet card, hold a device to an antenna or a phone, or both.",
     details: """
       A Wallet card answers for one payment or 60 seconds. A device that is held to no antenna can be tapped by any
-      simulated reader.
+      simulated reader. A phone reads what is held to it while an app has a reader session, and takes up to four devices.
       """,
     options: [
       Option("card", "NAME", help: "The user picks this Wallet card and authenticates"),
       Option(
-        "at", "ANTENNA", help: "Hold the device to this antenna, until it is withdrawn or another takes its place"),
+        "at", "ANTENNA", help: "Hold the device to this antenna or phone, until it is withdrawn or replaced"),
     ],
-    operands: 1...1,
+    operands: 1...4,
     examples: [
       "taprig present phone --card visa", "taprig present phone --card visa --at nfc", "taprig present tag --at pcsc",
+      "taprig present key --at phone",
     ]
   ) { arguments in
     let directory = try RigDirectory.current()
     let (device, card, antenna) = (arguments.operands[0], try arguments.text("card"), try arguments.text("at"))
-    // Checked first, so that a mistyped antenna does not leave a card granted.
     let frontend = try Connection(to: .frontend, in: directory)
-    let antennas = try frontend.call(FrontendRequest.status, for: FrontendStatus.self).antennas.map(\.name)
-    if let antenna, !antennas.contains(antenna) { throw Failure.unknown("antenna", antenna, among: antennas) }
+    if arguments.operands.count > 1 {
+      guard let antenna, card == nil,
+        try !frontend.call(FrontendRequest.status, for: FrontendStatus.self).antennas.contains(where: {
+          $0.name == antenna && $0.type != "phone"
+        })
+      else {
+        throw CommandError.usage("several devices can be held only to a phone, with --at PHONE and no --card")
+      }
+      let status = try frontend.call(
+        FrontendRequest.holdToPhone(devices: arguments.operands, phone: antenna), for: AntennaStatus.self)
+      Console.print("\(status.device ?? "") are held to \(status.name).")
+      return .success
+    }
+    // Checked first, so that a mistyped antenna does not leave a card granted.
+    if let antenna { _ = try frontend.call(FrontendRequest.checkHold(device: device, antenna: antenna)) }
 
     if let card {
       _ = try Connection(to: .arbiter, in: directory).call(
@@ -38,7 +51,8 @@ extension Command {
     _ = frontend.relink(until: .now + .seconds(5))
     let status = try frontend.call(
       FrontendRequest.hold(device: device, antenna: antenna ?? "sim"), for: AntennaStatus.self)
-    Console.print("\(device) is at the antenna \(status.name)\(status.detail.map { " (\($0))" } ?? "").")
+    let place = status.type == "phone" ? "held to" : "at the antenna"
+    Console.print("\(device) is \(place) \(status.name)\(status.detail.map { " (\($0))" } ?? "").")
     return .success
   }
 

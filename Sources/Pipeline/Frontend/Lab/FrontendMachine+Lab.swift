@@ -169,6 +169,10 @@ extension FrontendMachine {
   }
 
   private func antennaName(of source: Tap.Source) -> String {
-    if case .antenna(let index) = source { antennas[index].status.name } else { AntennaConfig.simulatedName }
+    switch source {
+    case .simulated: AntennaConfig.simulatedName
+    case .antenna(let index): antennas[index].status.name
+    case .phone(let index): radios[index].phone
+    }
   }
 }

@@ -1,0 +1,23 @@
+/// One of the app's objects or handlers, on its way to the app's own queue.
+///
+/// Apple's reader API predates `Sendable`, and leaves their safety to the app. The framework only passes them on.
+package struct AppOwned<Value>: Sendable {
+  package nonisolated(unsafe) let value: Value
+
+  package init(_ value: Value) { self.value = value }
+}
+
+/// The async twin of a method that takes a completion handler.
+nonisolated(nonsending) func awaiting<Value>(_ call: (@escaping (Value, (any Error)?) -> Void) -> Void) async throws
+  -> Value
+{
+  let result: AppOwned<Value> = try await withCheckedThrowingContinuation { continuation in
+    call { value, error in continuation.resume(with: error.map { .failure($0) } ?? .success(AppOwned(value))) }
+  }
+  return result.value
+}
+
+extension Result {
+  var success: Success? { try? get() }
+  var failure: Failure? { if case .failure(let error) = self { error } else { nil } }
+}

@@ -1,0 +1,111 @@
+/// A tag that a session found. The rig only ever produces `iso7816`.
+public enum NFCTag {
+  case feliCa(any NFCFeliCaTag)
+  case iso7816(any NFCISO7816Tag)
+  case iso15693(any NFCISO15693Tag)
+  case miFare(any NFCMiFareTag)
+
+  public var isAvailable: Bool { object.isAvailable }
+
+  var object: any NFCNDEFTag {
+    switch self {
+    case .feliCa(let tag): tag
+    case .iso7816(let tag): tag
+    case .iso15693(let tag): tag
+    case .miFare(let tag): tag
+    }
+  }
+}
+
+/// Whether a tag holds NDEF, and takes writes.
+public enum NFCNDEFStatus: UInt, Sendable {
+  case notSupported = 1
+  case readWrite, readOnly
+}
+
+/// A tag that may hold an NDEF message. Connect to it first.
+public protocol NFCNDEFTag: NSObjectProtocol {
+  /// False once it has left the field, polling was restarted or the session ended.
+  var isAvailable: Bool { get }
+
+  /// Gives the status, and the longest message in bytes.
+  func queryNDEFStatus(completionHandler: @escaping (NFCNDEFStatus, Int, (any Error)?) -> Void)
+  func readNDEF(completionHandler: @escaping (NFCNDEFMessage?, (any Error)?) -> Void)
+  func writeNDEF(_ ndefMessage: NFCNDEFMessage, completionHandler: @escaping ((any Error)?) -> Void)
+  /// Makes the tag read-only for good.
+  func writeLock(completionHandler: @escaping ((any Error)?) -> Void)
+}
+
+extension NFCNDEFTag {
+  public nonisolated(nonsending) func queryNDEFStatus() async throws -> (NFCNDEFStatus, Int) {
+    try await awaiting { finish in queryNDEFStatus { finish(($0, $1), $2) } }
+  }
+
+  public nonisolated(nonsending) func readNDEF() async throws -> NFCNDEFMessage {
+    guard let message = try await awaiting({ readNDEF(completionHandler: $0) }) else {
+      throw NFCReaderError(.ndefReaderSessionErrorZeroLengthMessage)
+    }
+    return message
+  }
+
+  public nonisolated(nonsending) func writeNDEF(_ ndefMessage: NFCNDEFMessage) async throws {
+    try await awaiting { finish in writeNDEF(ndefMessage) { finish((), $0) } }
+  }
+
+  public nonisolated(nonsending) func writeLock() async throws {
+    try await awaiting { finish in writeLock { finish((), $0) } }
+  }
+}
+
+/// A tag that takes ISO 7816-4 commands. Connect to it first.
+public protocol NFCISO7816Tag: NFCNDEFTag {
+  /// The entry of the app's AID list that the tag accepted.
+  var initialSelectedAID: String { get }
+  /// The UID.
+  var identifier: Data { get }
+  var historicalBytes: Data? { get }
+  /// Of type B tags, so always nil.
+  var applicationData: Data? { get }
+  var proprietaryApplicationDataCoding: Bool { get }
+
+  /// Gives the data, SW1 and SW2. No status word is an error, and `61xx` and `6Cxx` are the app's to follow up.
+  func sendCommand(apdu: NFCISO7816APDU, completionHandler: @escaping (Data, UInt8, UInt8, (any Error)?) -> Void)
+}
+
+extension NFCISO7816Tag {
+  public func sendCommand(
+    apdu: NFCISO7816APDU, resultHandler: @escaping (Result<NFCISO7816ResponseAPDU, any Error>) -> Void
+  ) {
+    sendCommand(apdu: apdu) { data, sw1, sw2, error in
+      let response = NFCISO7816ResponseAPDU(statusWord1: sw1, statusWord2: sw2, payload: data.isEmpty ? nil : data)
+      resultHandler(error.map { .failure($0) } ?? .success(response))
+    }
+  }
+
+  public nonisolated(nonsending) func sendCommand(apdu: NFCISO7816APDU) async throws -> (Data, UInt8, UInt8) {
+    try await awaiting { finish in sendCommand(apdu: apdu) { finish(($0, $1, $2), $3) } }
+  }
+
+  @_disfavoredOverload
+  public nonisolated(nonsending) func sendCommand(apdu: NFCISO7816APDU) async throws -> NFCISO7816ResponseAPDU {
+    let (data, sw1, sw2): (Data, UInt8, UInt8) = try await sendCommand(apdu: apdu)
+    return NFCISO7816ResponseAPDU(statusWord1: sw1, statusWord2: sw2, payload: data.isEmpty ? nil : data)
+  }
+}
+
+/// Declared so that a `switch` over `NFCTag` compiles.
+public protocol NFCFeliCaTag: NFCNDEFTag {
+  var currentIDm: Data { get }
+  var currentSystemCode: Data { get }
+}
+
+/// Declared so that a `switch` over `NFCTag` compiles.
+public protocol NFCISO15693Tag: NFCNDEFTag {
+  var identifier: Data { get }
+}
+
+/// Declared so that a `switch` over `NFCTag` compiles.
+public protocol NFCMiFareTag: NFCNDEFTag {
+  var identifier: Data { get }
+  var historicalBytes: Data? { get }
+}

@@ -1,0 +1,31 @@
+import RigPOSIX
+
+extension PCSCContext {
+  /// The reader with that name, or the only one that has it as a part, in any letter case.
+  package static func choose(_ part: String, among names: [String]) throws(PCSCError) -> String {
+    if names.contains(part) { return part }
+    let wanted = part.lowercased()
+    let matches = names.map { ($0, $0.lowercased()) }.filter { _, name in
+      name.indices.contains { name[$0...].hasPrefix(wanted) }
+    }.map(\.0)
+    if matches.count == 1 { return matches[0] }
+    func list(_ names: [String]) -> String { names.map { "'\($0)'" }.joined(separator: ", ") }
+    guard matches.isEmpty else { throw .unknownReader("'\(part)' matches several PC/SC readers: \(list(matches))") }
+    throw .unknownReader("no PC/SC reader matches '\(part)'; pcscd has \(names.isEmpty ? "none" : list(names))")
+  }
+
+  /// Connects to the card in a reader. Nil when none has come by the deadline.
+  package func awaitCard(in reader: String, until deadline: Instant) throws(PCSCError) -> (card: PCSCCard, slot: Slot)?
+  {
+    var unanswered: Slot?
+    while let found = try wait(
+      on: reader, until: deadline, for: { $0.hasCard && $0.changeCount != unanswered?.changeCount })
+    {
+      do { return (try PCSCCard(in: reader, context: self), found) } catch {
+        guard error.isCardGone else { throw error }
+        unanswered = found  // It has left, and pcscd has yet to notice.
+      }
+    }
+    return nil
+  }
+}
