@@ -6,7 +6,7 @@ import Testing
   private let settings = "number: 1001\nsite_key: 2B7E151628AED2A6ABF7158809CF4F3C\n"
   private let challenge = CommandAPDU(cla: 0x00, ins: 0x88, data: Array(0..<16))
 
-  private func field(_ tag: RigISO7816.Tag, of response: ResponseAPDU) throws -> UInt32? {
+  private func field(_ tag: TLVTag, of response: ResponseAPDU) throws -> UInt32? {
     try TLV.list(response.data).flattened()[tag: tag].map { UInt32(bigEndianBytes: $0.value) }
   }
 

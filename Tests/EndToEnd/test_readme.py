@@ -6,9 +6,11 @@ from harness import ROOT
 
 def test_the_commands_in_the_readme_run(rig):
     [block] = [
-        each for each in re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S) if "taprig" in each
+        each for each in re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL) if "taprig" in each
     ]
-    result = subprocess.run(["bash", "-ec", block], env=rig.environment, capture_output=True, text=True, timeout=120)
+    result = subprocess.run(
+        ["bash", "-ec", block], env=rig.environment, capture_output=True, text=True, timeout=120, check=False
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     assert "APPROVED" in result.stdout and "CAFE9000" in result.stdout
     assert "no rig is running" in rig.refusal("status", status=3)

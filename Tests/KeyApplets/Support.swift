@@ -42,7 +42,7 @@ extension AppletHarness {
 
 extension ResponseAPDU {
   /// The value of an object at any depth.
-  func field(_ tag: RigISO7816.Tag) throws -> [UInt8] {
+  func field(_ tag: TLVTag) throws -> [UInt8] {
     try #require(TLV.list(data).flattened()[tag: tag], "\(status)").value
   }
 }

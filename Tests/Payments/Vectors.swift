@@ -29,7 +29,7 @@ struct Vector {
   func objects() -> DataObjects {
     Dictionary(
       uniqueKeysWithValues: entries.map {
-        (RigISO7816.Tag(rawValue: UInt32(bigEndianBytes: [UInt8](packing: $0.key))), self[$0.key].bytes)
+        (TLVTag(rawValue: UInt32(bigEndianBytes: [UInt8](packing: $0.key))), self[$0.key].bytes)
       })
   }
 

@@ -82,7 +82,7 @@ import Testing
     var outbox = Outbox()
     for sequence: UInt32 in 0..<12 {
       outbox.send(
-        Header(.command, sequence: sequence), ArraySlice(repeating: 0, count: 60_000), to: PeerID(UInt64(sequence % 2)))
+        Header(.command, sequence: sequence), ArraySlice(repeating: 0, count: 4000), to: PeerID(UInt64(sequence % 2)))
     }
     var frames: [[UInt32]] = []
     outbox.drain { frames.append(FrameReader($1).map(\.header.sequence)) }

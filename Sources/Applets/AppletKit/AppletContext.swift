@@ -62,6 +62,7 @@ public final class AppletContext {
 
   let transaction: StorageTransaction
   var effects = Effects()
+  var slowWork: SlowWork?
   private let selectionMemory = MemoryBank()
   private let instanceMemory: InstanceMemory
 
@@ -91,7 +92,7 @@ public final class AppletContext {
   public func recordPayment() { effects.isPayment = true }
 
   /// Sends a connectivity event to the app that presents this credential.
-  public func notifyApp(_ data: [UInt8]) { effects.notifications.append(data) }
+  public func notifyApp(_ data: [UInt8]) { effects.notifications = (effects.notifications ?? []) + [data] }
 
   /// Runs slow work on another thread, so that other devices' taps go on, and then answers with `finish`.
   ///
@@ -99,7 +100,7 @@ public final class AppletContext {
   public func respond<Product: Sendable>(
     after work: @escaping @Sendable () throws -> Product, then finish: @escaping (Product) throws -> ResponseAPDU
   ) throws -> ResponseAPDU {
-    effects.slowWork = SlowWork(work, then: finish)
+    slowWork = SlowWork(work, then: finish)
     throw ResponseDeferred()
   }
 }

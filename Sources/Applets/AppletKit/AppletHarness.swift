@@ -83,7 +83,7 @@ public final class AppletHarness {
     case .answered(let response, let effects): return try settle(.answeredFrame(response.bytes, effects), in: context)
     case .answeredFrame(let frame, let effects):
       payments += effects.isPayment ? 1 : 0
-      notifications += effects.notifications
+      notifications += effects.notifications ?? []
       return frame
     case .deferred(let work): return try settle(context.finish(work, with: work.run()), in: context)
     case .crashed(let error): throw error

@@ -1,8 +1,8 @@
 /// What a command did besides answering.
 package struct Effects {
   package var isPayment = false
-  package var notifications: [[UInt8]] = []
-  var slowWork: SlowWork?
+  /// Nil when there are none, so that the usual value holds nothing to retain.
+  package var notifications: [[UInt8]]?
 
   package init() {}
 }
@@ -73,20 +73,17 @@ extension AppletContext {
         result = .answered(ResponseAPDU(status: .wrongData), takeEffects())
       } catch let deferral as ResponseDeferred {
         // The writes so far stay held back, and are staged with those of the last step.
-        guard let work = effects.slowWork.take() else { throw deferral }
+        guard let work = slowWork.take() else { throw deferral }
         return .deferred(work)
       }
       try transaction.stage()
       return result
     } catch {
       transaction.discard()
-      effects = Effects()
+      (effects, slowWork) = (Effects(), nil)
       return .crashed(error)
     }
   }
 
-  private func takeEffects() -> Effects {
-    defer { effects = Effects() }
-    return effects
-  }
+  private func takeEffects() -> Effects { exchange(&effects, with: Effects()) }
 }

@@ -12,22 +12,22 @@ package struct StoredRecord {
   fileprivate let key: String
   fileprivate let fields: [TLV]
 
-  package subscript(tag: Tag) -> [UInt8]? { fields[tag: tag]?.value }
+  package subscript(tag: TLVTag) -> [UInt8]? { fields[tag: tag]?.value }
 
   package var unreadable: UnreadableRecord { UnreadableRecord(key: key) }
 
-  package func bytes(_ tag: Tag) throws -> [UInt8] {
+  package func bytes(_ tag: TLVTag) throws -> [UInt8] {
     guard let value = self[tag] else { throw unreadable }
     return value
   }
 
-  package func number<Number: FixedWidthInteger>(_ tag: Tag) throws -> Number {
+  package func number<Number: FixedWidthInteger>(_ tag: TLVTag) throws -> Number {
     let bytes = try bytes(tag)
     guard bytes.count * 8 == Number.bitWidth else { throw unreadable }
     return Number(bigEndianBytes: bytes)
   }
 
-  package func choice<Choice: RawRepresentable<UInt8>>(_ tag: Tag) throws -> Choice {
+  package func choice<Choice: RawRepresentable<UInt8>>(_ tag: TLVTag) throws -> Choice {
     guard let choice = Choice(rawValue: try number(tag)) else { throw unreadable }
     return choice
   }

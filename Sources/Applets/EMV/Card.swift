@@ -37,7 +37,7 @@ final class Card {
       let certificate = try KeyCertificate.card.issue(
         for: key, number: number, staticData: signed.encoded + (signed[tag: .signedTagList] == nil ? [] : aip),
         signedBy: signers.issuer)
-      let tags: [Tag] = [.cardCertificate, .cardExponent, .cardRemainder]
+      let tags: [TLVTag] = [.cardCertificate, .cardExponent, .cardRemainder]
       let objects = profile.overrides.objects(tags.map { ($0, certificate[tag: $0]?.value) })
       (signingKey, certificateRecords) = (key, signers.issuerRecords + objects.packedIntoRecords)
     } else {
@@ -86,17 +86,18 @@ final class Card {
     return aip
   }
 
-  private static func staticData(_ template: CardTemplate, number: CardNumber, track2: [UInt8]) -> [(Tag, [UInt8]?)] {
+  private static func staticData(_ template: CardTemplate, number: CardNumber, track2: [UInt8]) -> [(TLVTag, [UInt8]?)]
+  {
     let profile = template.profile
-    let common: [(Tag, [UInt8]?)] = [
+    let common: [(TLVTag, [UInt8]?)] = [
       (.pan, number.packed), (.expiry, profile.expiry.lastDay.yymmdd),
       (.effectiveDate, profile.validFrom.firstDay.yymmdd), (.issuerCountry, profile.country),
-      (.usageControl, [0xFF, 0x00]), (.signedTagList, profile.signs ? Tag.aip.bytes : nil),
+      (.usageControl, [0xFF, 0x00]), (.signedTagList, profile.signs ? TLVTag.aip.bytes : nil),
     ]
     guard profile.scheme == .mastercard else { return common }
     let cdol2: DataObjectList = [(0x91, 10), (0x8A, 2), (.tvr, 5), (.unpredictableNumber, 4), (0x9F4C, 8)]
     let needsIssuer: TVR = [.noOfflineAuthentication, .cardDataMissing, .cdaFailed, .expired, .onlinePINEntered]
-    let kernel2: [(Tag, [UInt8]?)] = [
+    let kernel2: [(TLVTag, [UInt8]?)] = [
       (.track2, track2), (.cardholder, profile.cardholder), (.panSequence, profile.packedSequence),
       (.cdol1, profile.cdol.bytes), (.cdol2, cdol2.bytes), (.cvmList, cvmList(profile)), (.cardVersion, [0x00, 0x02]),
       (.defaultActionCode, needsIssuer.bytes), (.denialActionCode, TVR().bytes),

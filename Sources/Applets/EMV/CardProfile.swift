@@ -139,7 +139,7 @@ struct CardProfile: Sendable {
 
   /// A list may be given under its own key or among `tags`: the card honours it either way.
   private static func list(
-    _ key: String, _ tag: Tag, in settings: Settings, _ overrides: TagOverrides
+    _ key: String, _ tag: TLVTag, in settings: Settings, _ overrides: TagOverrides
   ) throws -> DataObjectList? {
     let (own, overridden) = (try settings[key]?.hex(count: 0...240), overrides.values[tag])
     guard own == nil || overridden == nil else { throw settings.error("'\(key)' and tag \(tag) are both given") }

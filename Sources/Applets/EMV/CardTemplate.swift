@@ -20,7 +20,7 @@ final class CardTemplate: Sendable {
 
   let profile: CardProfile
   /// The config's objects that have no place of their own.
-  let additions: [(Tag, [UInt8]?)]
+  let additions: [(TLVTag, [UInt8]?)]
   private let proprietaryTemplate: [UInt8]
   private let signers = Mutex<Signers?>(nil)
 
@@ -52,7 +52,7 @@ final class CardTemplate: Sendable {
       let certificate = try KeyCertificate.issuer.issue(
         for: issuer, number: number, signedBy: profile.keys.authority ?? rig.authority)
       let index = profile.faults.contains(.unknownAuthority) ? Self.unknownIndex : profile.keys.index
-      let tags: [Tag] = [.issuerCertificate, .issuerRemainder, .issuerExponent]
+      let tags: [TLVTag] = [.issuerCertificate, .issuerRemainder, .issuerExponent]
       let objects = profile.overrides.objects([(.caIndex, [index])] + tags.map { ($0, certificate[tag: $0]?.value) })
       let made = Signers(
         issuer: issuer, cardKeys: profile.keys.card.map { [$0] } ?? rig.cards, issuerRecords: objects.packedIntoRecords)
@@ -61,8 +61,8 @@ final class CardTemplate: Sendable {
     }
   }
 
-  private static func placedTags(_ scheme: Scheme) -> Set<Tag> {
-    let common: Set<Tag> = [
+  private static func placedTags(_ scheme: Scheme) -> Set<TLVTag> {
+    let common: Set<TLVTag> = [
       .directoryEntry, .aid, .kernel, .fci, .fileName, .fciProprietary, .label, .priority, .pdol, .language, .codeTable,
       .preferredName, .fciDiscretionary, .logEntry, .capabilitiesInformation, 0x9F0A, 0x9F5A, .responseFormat2, .aip,
       .afl, .track2, .pan, .cardholder, .expiry, .effectiveDate, .issuerCountry, .panSequence, .usageControl,

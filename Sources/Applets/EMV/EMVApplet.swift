@@ -15,8 +15,8 @@ package struct EMVApplet: Applet {
   package var installation: Installation { Installation(aid: profile.scheme.aid) }
 
   package func directoryEntries(for aid: AID) -> [DirectoryEntry] {
-    func entry(in directory: String, kernel: [(Tag, [UInt8]?)]) -> DirectoryEntry {
-      let own: [(Tag, [UInt8]?)] = [(.aid, aid.bytes), (.label, profile.label), (.priority, [profile.priority])]
+    func entry(in directory: String, kernel: [(TLVTag, [UInt8]?)]) -> DirectoryEntry {
+      let own: [(TLVTag, [UInt8]?)] = [(.aid, aid.bytes), (.label, profile.label), (.priority, [profile.priority])]
       let contents = profile.overrides.value(.directoryEntry, profile.overrides.encoded(own + kernel))
       return DirectoryEntry(directoryType: directory, bytes: TLV(.directoryEntry, contents).encoded)
     }
@@ -82,7 +82,7 @@ package struct EMVApplet: Applet {
 
   private func getData(_ command: CommandAPDU, in context: AppletContext) throws -> [UInt8] {
     guard command.data.isEmpty else { throw StatusWord.wrongLength }
-    let tag = Tag(rawValue: UInt32(command.parameters))
+    let tag = TLVTag(rawValue: UInt32(command.parameters))
     let own: [UInt8]? =
       switch tag {
       case .atc: try TapHistory(context.storage, profile: profile).counter.bigEndianBytes

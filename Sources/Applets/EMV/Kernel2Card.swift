@@ -57,7 +57,7 @@ struct Kernel2Card {
 
     let head = profile.overrides.objects([(.cid, objects[.cid]), (.atc, objects[.atc])])
     let tail = profile.overrides.objects([(.iad, objects[.iad]), (.cardholderInteraction, interaction?.bytes)])
-    var proof = (Tag.cryptogram, objects[.cryptogram])
+    var proof = (TLVTag.cryptogram, objects[.cryptogram])
     if let key {
       let signature = try CombinedDDA(
         cid: objects[.cid]?.first ?? 0, commandData: pdolData + command.data, answer: head + tail,

@@ -59,7 +59,7 @@ struct Kernel3Card {
 
   private func answer(_ objects: DataObjects, type: CryptogramType, key: RSAKey?) throws -> [UInt8] {
     let overrides = profile.overrides
-    let own: [(Tag, [UInt8]?)] = [
+    let own: [(TLVTag, [UInt8]?)] = [
       (.track2, card.track2), (.cardholder, profile.cardholder), (.panSequence, profile.packedSequence),
       (.iad, objects[.iad]), (.cryptogram, objects[.cryptogram]), (.cid, objects[.cid]), (.atc, objects[.atc]),
       (.ctq, objects[.ctq]), (.formFactor, context.device.isPhone ? Self.formFactors.phone : Self.formFactors.card),
@@ -74,7 +74,7 @@ struct Kernel3Card {
       // A long signature moves to a record, so that this answer still fits a frame.
       let fits = Self.headLength + contents.count + signed.count <= [TLV].comfortableLength
       if fits { contents += overrides.encoded([(.dynamicSignature, signed)]) }
-      let rest: [(Tag, [UInt8]?)] = [(.dynamicSignature, signed), (.cardAuthenticationData, related)]
+      let rest: [(TLVTag, [UInt8]?)] = [(.dynamicSignature, signed), (.cardAuthenticationData, related)]
       tap.ownRecords = overrides.objects(Array(rest.dropFirst(fits ? 1 : 0))).packedIntoRecords
       afl = card.afl + Card.aflEntry(Self.tapSFI, records: tap.ownRecords.count, areSigned: false)
     }

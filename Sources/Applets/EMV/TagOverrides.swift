@@ -4,7 +4,7 @@ import RigEMV
 /// The config's `tags` and `omit`. Every object that the card sends passes through here.
 struct TagOverrides: Sendable {
   let values: DataObjects
-  let omitted: Set<Tag>
+  let omitted: Set<TLVTag>
 
   init(_ settings: Settings) throws {
     values = try settings["tags"]?.dataObjects() ?? [:]
@@ -15,17 +15,17 @@ struct TagOverrides: Sendable {
   }
 
   /// The value that the card computes with. An omitted object keeps its own, and is only not sent.
-  func value(_ tag: Tag, _ own: [UInt8]) -> [UInt8] { values[tag] ?? own }
+  func value(_ tag: TLVTag, _ own: [UInt8]) -> [UInt8] { values[tag] ?? own }
 
   /// The objects to send. One whose own value is nil is sent only when the config gives it one.
-  func objects(_ own: [(Tag, [UInt8]?)]) -> [TLV] {
+  func objects(_ own: [(TLVTag, [UInt8]?)]) -> [TLV] {
     own.compactMap { tag, value in omitted.contains(tag) ? nil : (values[tag] ?? value).map { TLV(tag, $0) } }
   }
 
-  func encoded(_ own: [(Tag, [UInt8]?)]) -> [UInt8] { objects(own).encoded }
+  func encoded(_ own: [(TLVTag, [UInt8]?)]) -> [UInt8] { objects(own).encoded }
 
   /// The config's objects for which the card has no place of its own.
-  func additions(beside known: Set<Tag>) -> [(Tag, [UInt8]?)] {
+  func additions(beside known: Set<TLVTag>) -> [(TLVTag, [UInt8]?)] {
     values.keys.filter { !known.contains($0) }.sorted { $0.rawValue < $1.rawValue }.map { ($0, nil) }
   }
 }

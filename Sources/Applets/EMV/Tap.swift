@@ -27,7 +27,7 @@ final class Tap: TransientMemory {
     guard command.parameters == 0 else { throw .incorrectParameters }
     guard stage == .selected, profile.block == nil, context.mayPay else { throw .conditionsNotSatisfied }
     guard let first = command.data.first else { throw .wrongLength }
-    guard [first] == Tag.commandTemplate.bytes else { throw .wrongData }
+    guard [first] == TLVTag.commandTemplate.bytes else { throw .wrongData }
     var rest = command.data[...]
     guard let data = try? TLV(consuming: &rest).value, rest.isEmpty, data.count == profile.pdol.dataLength else {
       throw .wrongLength

@@ -56,7 +56,7 @@ enum KeyAlgorithm: UInt8, CaseIterable {
 
   /// Builds a key from the fields of IMPORT. An RSA key's other components follow from its primes.
   func assemble(_ fields: [TLV]) throws(StatusWord) -> AnyPrivateKey {
-    func field(_ tag: Tag) -> [UInt8] { fields[tag: tag]?.value ?? [] }
+    func field(_ tag: TLVTag) -> [UInt8] { fields[tag: tag]?.value ?? [] }
     let pair: AnyPrivateKey? =
       switch family {
       case .rsa: try? .rsa(RSAKey(p: field(0x01), q: field(0x02), exponent: [0x01, 0x00, 0x01]))

@@ -11,7 +11,7 @@ struct ObjectID: Hashable {
   var needsPIN: Bool { [0x5FC103, 0x5FC108, 0x5FC109, 0x5FC121, 0x5FC123].contains(number) }
 
   /// The tag around the value. Two objects go under their own names.
-  var wrapper: Tag { self == .discovery || self == .biometricGroup ? Tag(rawValue: number) : 0x53 }
+  var wrapper: TLVTag { self == .discovery || self == .biometricGroup ? TLVTag(rawValue: number) : 0x53 }
 }
 
 extension ObjectID {
@@ -31,7 +31,7 @@ struct ObjectStore {
   let keys: KeyStore
   let storage: Storage
 
-  static func storageKey(_ id: ObjectID) -> String { prefix + Tag(rawValue: id.number).description }
+  static func storageKey(_ id: ObjectID) -> String { prefix + TLVTag(rawValue: id.number).description }
 
   @TLVBuilder static func value(holding certificate: Certificate) -> [UInt8] {
     TLV(0x70, certificate.der)

@@ -62,7 +62,7 @@ struct KeyPolicy {
 extension KeyPolicy {
   /// Reads the policies of GENERATE or IMPORT, where absent and 0 both mean the usual one.
   init(_ fields: [TLV], for slot: Slot) throws(StatusWord) {
-    func read<Policy: NumberedPolicy>(_ tag: Tag, usual: Policy) throws(StatusWord) -> Policy {
+    func read<Policy: NumberedPolicy>(_ tag: TLVTag, usual: Policy) throws(StatusWord) -> Policy {
       guard let value = fields[tag: tag]?.value, value != [0] else { return usual }
       guard value.count == 1, let policy = Policy(identifier: value[0]) else { throw .wrongData }
       return policy

@@ -63,7 +63,7 @@ package struct SecurityDomainApplet: SharesSettings, ManagesInstances {
   }
 
   private func getData(_ command: CommandAPDU, keys: KeyManagement, registry: Registry) throws -> ResponseAPDU {
-    let tag = Tag(rawValue: UInt32(command.parameters))
+    let tag = TLVTag(rawValue: UInt32(command.parameters))
     let value: [UInt8]? =
       switch tag {
       case 0xE0: try keys.information()

@@ -27,33 +27,17 @@ enum Order: String {
       throw Failure.unknown("key", stranger, among: keys, in: "the request")
     }
     guard let device = fields["device"] else { throw Refusal(400, "the body needs the key 'device'") }
-    func tell(_ service: RigDirectory.Service, _ request: some Encodable) throws {
-      _ = try Connection(to: service, in: rig.directory).call(request)
+    func act(_ action: UserAction) throws {
+      _ = try Connection(to: .arbiter, in: rig.directory).call(ArbiterRequest.user(device: device, action: action))
     }
-    func act(_ action: UserAction) throws { try tell(.arbiter, ArbiterRequest.user(device: device, action: action)) }
     switch self {
-    case .present: try Self.present(device, card: fields["card"], at: fields["at"], in: rig.directory)
-    case .withdraw:
-      try tell(.frontend, FrontendRequest.withdraw(device: device))
-      try tell(.arbiter, ArbiterRequest.withdraw(device: device))
+    case .present:
+      try rig.directory.present(device, card: fields["card"], at: fields["at"], patience: Self.patienceWithUser)
+    case .withdraw: try rig.directory.withdraw(device)
     case .approve: try act(.approve)
     case .decline: try act(.decline)
     case .cancel: try act(.cancel)
     case .doublePress: try act(.doublePress)
     }
-  }
-
-  private static func present(_ device: String, card: String?, at antenna: String?, in directory: RigDirectory) throws {
-    // Checked first, so that a mistyped antenna does not leave a card granted.
-    let antennas = try Connection(to: .frontend, in: directory).call(FrontendRequest.status, for: FrontendStatus.self)
-      .antennas.map(\.name)
-    if let antenna, !antennas.contains(antenna) { throw Failure.unknown("antenna", antenna, among: antennas) }
-    if let card {
-      _ = try Connection(to: .arbiter, in: directory).call(
-        ArbiterRequest.present(device: device, card: card), timeout: patienceWithUser)
-    }
-    guard antenna != nil || card == nil else { return }
-    _ = try Connection(to: .frontend, in: directory).call(
-      FrontendRequest.hold(device: device, antenna: antenna ?? AntennaConfig.simulatedName), for: AntennaStatus.self)
   }
 }

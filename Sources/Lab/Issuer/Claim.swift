@@ -21,7 +21,7 @@ struct Claim {
   let cryptogram: [UInt8]
   let statedExpiry: Month?
 
-  private static let required: [(tag: Tag, lengths: ClosedRange<Int>)] = [
+  private static let required: [(tag: TLVTag, lengths: ClosedRange<Int>)] = [
     (.cryptogram, 8...8), (.iad, 1...32), (.atc, 2...2), (.aip, 2...2), (.unpredictableNumber, 4...4), (.amount, 6...6),
     (.currency, 2...2), (.date, 3...3), (.transactionType, 1...1), (.terminalCountry, 2...2), (.tvr, 5...5),
   ]

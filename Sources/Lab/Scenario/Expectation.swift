@@ -47,7 +47,7 @@ struct Expectation {
 struct ResponseExpectation {
   private let statuses: [String]
   private let data: String?
-  private let objects: [(tag: Tag, pattern: String)]
+  private let objects: [(tag: TLVTag, pattern: String)]
   let limit: Duration?
   private let line: Int?
 
@@ -63,7 +63,7 @@ struct ResponseExpectation {
     (data, limit) = (try settings?["data"]?.hexPattern(), try settings?["within"]?.duration())
     objects = try (settings?["tlv"]?.settings().all ?? []).map { object in
       var bytes = ((try? [UInt8](hex: object.name)) ?? [])[...]
-      guard let tag = try? Tag(consuming: &bytes), bytes.isEmpty else {
+      guard let tag = try? TLVTag(consuming: &bytes), bytes.isEmpty else {
         throw object.error("is not a tag, such as 9F36")
       }
       return (tag, try object.hexPattern())

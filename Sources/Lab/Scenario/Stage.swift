@@ -81,10 +81,7 @@ final class Stage {
   }
 
   func withdrawAll() {
-    for device in exchange(&presented, with: []) {
-      _ = try? ask(.frontend, FrontendRequest.withdraw(device: device), for: Done.self)
-      _ = try? ask(.arbiter, ArbiterRequest.withdraw(device: device), for: Done.self)
-    }
+    for device in exchange(&presented, with: []) { try? directory.withdraw(device) }
     for (_, program) in programs { program.skipOutput() }
     tapsSeenUntil = .now
   }

@@ -107,7 +107,7 @@ struct Kernel2: Kernel {
   }
 
   private mutating func typeToRequest() -> CryptogramType {
-    func matches(_ own: TVR, _ tag: Tag, absent: TVR) -> TVR {
+    func matches(_ own: TVR, _ tag: TLVTag, absent: TVR) -> TVR {
       tvr.intersection(own.union(session.cardData[tag].map { TVR(bytes: $0) } ?? absent))
     }
     let codes = session.terminal.actionCodes

@@ -33,7 +33,7 @@ struct KernelSession {
   private var unread: ArraySlice<(address: RecordAddress, isSigned: Bool)> = []
   private var signedRecords: [UInt8] = []
 
-  private static let lengths: [Tag: ClosedRange<Int>] = [
+  private static let lengths: [TLVTag: ClosedRange<Int>] = [
     .aip: 2...2, .atc: 2...2, .cryptogram: 8...8, .cid: 1...1, .ctq: 2...2, .iad: 1...32, .panSequence: 1...1,
     .caIndex: 1...1, .track2: 1...19, .defaultActionCode: 5...5, .denialActionCode: 5...5, .onlineActionCode: 5...5,
   ]
@@ -101,7 +101,8 @@ struct KernelSession {
   }
 
   /// The objects of an answer in format 2, or in format 1 with these fields.
-  static func answer(_ data: [UInt8], to command: String, format1 fields: [(tag: Tag, length: Int)]) throws -> [TLV] {
+  static func answer(_ data: [UInt8], to command: String, format1 fields: [(tag: TLVTag, length: Int)]) throws -> [TLV]
+  {
     let objects = try TLV.list(data)
     if objects.count == 1, let template = objects[tag: .responseFormat2] { return try template.children() }
     guard objects.count == 1, var rest = objects[tag: .responseFormat1]?.value[...] else {
@@ -128,7 +129,7 @@ struct KernelSession {
 
   // MARK: Checks
 
-  func require(_ tags: Tag...) throws(EMVError) {
+  func require(_ tags: TLVTag...) throws(EMVError) {
     if let missing = tags.first(where: { cardData[$0] == nil }) {
       throw EMVError("the card did not send \(missing.named)")
     }
@@ -146,7 +147,7 @@ struct KernelSession {
 
   /// Which of `expired` and `notYetValid` hold.
   func validity() throws(EMVError) -> TVR {
-    func day(_ tag: Tag) throws(EMVError) -> Day? {
+    func day(_ tag: TLVTag) throws(EMVError) -> Day? {
       guard let bytes = cardData[tag] else { return nil }
       guard let day = Day(yymmdd: bytes) else { throw EMVError("\(tag.named), is not a date") }
       return day
@@ -167,7 +168,7 @@ struct KernelSession {
     }
     var staticData = signedRecords
     if let tags = cardData[.signedTagList] {
-      guard tags == Tag.aip.bytes else { throw EMVError("tag 9F4A may name only tag 82") }
+      guard tags == TLVTag.aip.bytes else { throw EMVError("tag 9F4A may name only tag 82") }
       staticData += cardData[.aip] ?? []
     }
     guard let number = cardData[.pan].flatMap(CardNumber.init(packed:)) else { throw EMVError("tag 5A is malformed") }

@@ -31,7 +31,7 @@ package struct TapResult: Sendable {
   /// The card's data and the terminal's. Where both have a tag, this is the terminal's.
   package internal(set) var objects = DataObjects()
 
-  private static let chipDataTags: [Tag] = [
+  private static let chipDataTags: [TLVTag] = [
     .cryptogram, .cid, .iad, .unpredictableNumber, .atc, .tvr, .date, .transactionType, .amount, .currency, .aip,
     .terminalCountry, .otherAmount, .terminalCapabilities, .cvmResults, .terminalType, .fileName, .panSequence,
     .formFactor, 0x9F7C,

@@ -16,6 +16,8 @@ package struct ArbiterMachine: Node {
   var link: GrantLink
   var phones: [String: Phone] = [:]
   var transcript = Transcript()
+  /// The frontend that has been told of every lent radio.
+  var informedFrontend: PeerID?
   /// The phones that each operator has a question open on.
   var operators: [PeerID: Set<String>] = [:]
 
@@ -25,7 +27,7 @@ package struct ArbiterMachine: Node {
   private var timers = TimerQueue()
   private var erasures = Erasures()
   private var apps: [PeerID: (process: AppProcess, device: String)] = [:]
-  private var frontend: PeerID?
+  private(set) var frontend: PeerID?
 
   package init(
     _ config: RigConfig, memory: ArbiterMemory, now: Instant, makeIdentifier: @escaping () -> UUID = UUID.init
@@ -117,6 +119,7 @@ package struct ArbiterMachine: Node {
 
   package mutating func advance(to now: Instant) -> Instant {
     runTimers(until: clock.time(at: now), now: now)
+    informNewFrontend()
     for message in erasures.retry(now: now, &outbox) { link.send(message, &outbox) }
     return min(link.beat(now: now, &outbox), clock.instant(of: timers.next), erasures.nextRetry)
   }
@@ -190,7 +193,9 @@ package struct ArbiterMachine: Node {
   }
 
   private mutating func settle(_ phone: Phone, now: Instant) {
+    takeBackRadio(of: phone)
     pushGrants(of: phone, now: now)
+    lendRadio(of: phone)
     if phone.record != phone.storedRecord {
       phone.storedRecord = phone.record
       changes.append(.phone(name: phone.name, phone.record))

@@ -196,8 +196,9 @@ package struct FrontendMachine: Node {
     expectAnswer(on: tap, now: now)
     if lab.isActive || tap.watch.exchange != nil, intercept(command, sequence: sequence, on: tap, now: now) { return }
     // One byte past the limit is enough for the router to refuse it, and keeps a huge one off the link.
-    outbox.send(
-      Header(.command, tap: tap.id, sequence: sequence), command.prefix(CommandLayout.maximumLength + 1), to: .router)
+    let payload =
+      command.count > CommandLayout.maximumLength ? command.prefix(CommandLayout.maximumLength + 1) : command
+    outbox.send(Header(.command, tap: tap.id, sequence: sequence), payload, to: .router)
   }
 
   mutating func end(_ tap: Tap, _ reason: TapEnd, now: Instant) {

@@ -134,12 +134,13 @@ package struct WorkerMachine: Node {
     var header = command
     answered.append(header.tap)
     header.kind = .notification
-    for notification in effects.notifications {
-      outbox.send(header, notification.prefix(ResponseAPDU.maximumLength), to: .router)
+    if let notifications = effects.notifications {
+      for data in notifications { outbox.send(header, data.prefix(ResponseAPDU.maximumLength), to: .router) }
     }
     (header.kind, header.flags) = (.response, effects.isPayment ? .payment : [])
     // The router refuses a response that is too long, and needs only enough of it to see that.
-    outbox.send(header, data.prefix(ResponseAPDU.maximumLength + 1), status: status, to: .router)
+    let payload = data.count > ResponseAPDU.maximumLength ? data.prefix(ResponseAPDU.maximumLength + 1) : data[...]
+    outbox.send(header, payload, status: status, to: .router)
   }
 
   private mutating func deselect(_ selection: Selection) {

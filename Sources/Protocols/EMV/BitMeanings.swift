@@ -4,7 +4,7 @@ import RigISO7816
 package struct BitMeanings: Sendable {
   private let bytes: [[String]]
 
-  static func of(_ tag: Tag) -> BitMeanings? {
+  static func of(_ tag: TLVTag) -> BitMeanings? {
     switch tag {
     case .aip: aip
     case .tvr, .defaultActionCode, .denialActionCode, .onlineActionCode: tvr

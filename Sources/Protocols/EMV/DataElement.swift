@@ -9,7 +9,7 @@ package struct DataElement: Sendable {
   package let name: String
   package let format: Format
 
-  package static subscript(tag: Tag) -> DataElement? { all[tag] }
+  package static subscript(tag: TLVTag) -> DataElement? { all[tag] }
 
   private static let all = Dictionary(
     uniqueKeysWithValues: [
@@ -17,7 +17,7 @@ package struct DataElement: Sendable {
       (.text, texts), (.objectList, objectLists),
     ].flatMap { format, names in names.map { ($0.key, DataElement(name: $0.value, format: format)) } })
 
-  private static let binary: [Tag: String] = [
+  private static let binary: [TLVTag: String] = [
     0x4F: "Application Identifier (AID)", 0x56: "Track 1 Data", 0x57: "Track 2 Equivalent Data",
     0x61: "Directory Entry", 0x6F: "File Control Information (FCI)", 0x70: "Record", 0x71: "Issuer Script 1",
     0x72: "Issuer Script 2", 0x77: "Response, Format 2", 0x80: "Response, Format 1", 0x81: "Amount, Binary",
@@ -44,7 +44,7 @@ package struct DataElement: Sendable {
     0xDF4B: "POS Cardholder Interaction Information",
   ]
 
-  private static let numeric: [Tag: String] = [
+  private static let numeric: [TLVTag: String] = [
     0x42: "Issuer Identification Number", 0x9C: "Transaction Type", 0x5F28: "Issuer Country Code",
     0x5F2A: "Transaction Currency Code", 0x5F30: "Service Code", 0x5F34: "PAN Sequence Number",
     0x5F36: "Transaction Currency Exponent", 0x9F01: "Acquirer Identifier", 0x9F02: "Amount, Authorised",
@@ -56,15 +56,15 @@ package struct DataElement: Sendable {
     0xDF8126: "Reader CVM Required Limit",
   ]
 
-  private static let compressedNumeric: [Tag: String] = [
+  private static let compressedNumeric: [TLVTag: String] = [
     0x5A: "Primary Account Number (PAN)", 0x9F20: "Track 2 Discretionary Data",
   ]
 
-  private static let dates: [Tag: String] = [
+  private static let dates: [TLVTag: String] = [
     0x9A: "Transaction Date", 0x5F24: "Application Expiration Date", 0x5F25: "Application Effective Date",
   ]
 
-  private static let texts: [Tag: String] = [
+  private static let texts: [TLVTag: String] = [
     0x50: "Application Label", 0x89: "Authorisation Code", 0x8A: "Authorisation Response Code",
     0x5F20: "Cardholder Name", 0x5F2D: "Language Preference", 0x5F50: "Issuer URL",
     0x9F12: "Application Preferred Name", 0x9F16: "Merchant Identifier", 0x9F1C: "Terminal Identification",
@@ -72,14 +72,14 @@ package struct DataElement: Sendable {
     0x9F24: "Payment Account Reference", 0x9F4E: "Merchant Name and Location",
   ]
 
-  private static let objectLists: [Tag: String] = [
+  private static let objectLists: [TLVTag: String] = [
     0x8C: "Card Risk Management Data Object List 1 (CDOL1)", 0x8D: "Card Risk Management Data Object List 2 (CDOL2)",
     0x97: "Transaction Certificate Data Object List (TDOL)", 0x9F38: "Processing Options Data Object List (PDOL)",
     0x9F49: "Dynamic Data Authentication Data Object List (DDOL)", 0x9F4F: "Log Format",
   ]
 }
 
-extension Tag {
+extension TLVTag {
   /// The tag with its name, for a message: "tag 5A, Primary Account Number (PAN)".
   package var named: String { DataElement[self].map { "tag \(self), \($0.name)" } ?? "tag \(self)" }
 }

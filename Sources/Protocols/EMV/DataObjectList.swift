@@ -3,7 +3,7 @@ import RigISO7816
 /// A card's request for data: tags with lengths, to be answered with the bare values joined.
 package struct DataObjectList: Equatable, Sendable, ExpressibleByArrayLiteral {
   package struct Entry: Equatable, Sendable {
-    package let tag: Tag
+    package let tag: TLVTag
     package let length: Int
   }
 
@@ -13,13 +13,13 @@ package struct DataObjectList: Equatable, Sendable, ExpressibleByArrayLiteral {
 
   private init(_ entries: [Entry]) { (self.entries, dataLength) = (entries, entries.reduce(0) { $0 + $1.length }) }
 
-  package init(arrayLiteral entries: (Tag, Int)...) { self.init(entries.map { Entry(tag: $0.0, length: $0.1) }) }
+  package init(arrayLiteral entries: (TLVTag, Int)...) { self.init(entries.map { Entry(tag: $0.0, length: $0.1) }) }
 
   package init(parsing bytes: [UInt8]) throws(TLVError) {
     var rest = bytes[...]
     var entries: [Entry] = []
     while !rest.isEmpty {
-      let tag = try Tag(consuming: &rest)
+      let tag = try TLVTag(consuming: &rest)
       guard let length = rest.popFirst() else { throw .truncated }
       entries.append(Entry(tag: tag, length: Int(length)))
     }
@@ -28,7 +28,7 @@ package struct DataObjectList: Equatable, Sendable, ExpressibleByArrayLiteral {
 
   package var bytes: [UInt8] { entries.flatMap { $0.tag.bytes + [UInt8($0.length)] } }
 
-  package func lists(_ tag: Tag) -> Bool { entries.contains { $0.tag == tag } }
+  package func lists(_ tag: TLVTag) -> Bool { entries.contains { $0.tag == tag } }
 
   /// The answer: each value cut or filled to its length, and zeros for one that is absent.
   package func fill(from objects: DataObjects) -> [UInt8] {

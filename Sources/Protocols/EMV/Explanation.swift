@@ -8,7 +8,7 @@ package struct Explanation: Encodable {
   package let meaning: [String]
   package let children: [Explanation]?
 
-  private static let holdsCardNumber: Set<Tag> = [.pan, .track2, 0x9F6B]
+  private static let holdsCardNumber: Set<TLVTag> = [.pan, .track2, 0x9F6B]
 
   /// Explains objects that follow one another. With `masking`, no card number shows in `lines`.
   package static func list(_ objects: [TLV], masking: Bool = false) throws(TLVError) -> [Explanation] {
@@ -35,7 +35,7 @@ package struct Explanation: Encodable {
     return ["\(title): \(shown)"] + meaning.map { "    \($0)" }
   }
 
-  private static func meaning(of value: [UInt8], under tag: Tag) -> [String] {
+  private static func meaning(of value: [UInt8], under tag: TLVTag) -> [String] {
     if let bits = BitMeanings.of(tag) { return bits.describe(value) }
     switch tag {
     case .cid: return value.prefix(1).compactMap { CryptogramType(cid: $0)?.meaning }

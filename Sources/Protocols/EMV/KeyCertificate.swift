@@ -59,7 +59,7 @@ package enum KeyCertificate {
 
   private var format: UInt8 { self == .issuer ? 0x02 : 0x04 }
   private var ownerLength: Int { self == .issuer ? 4 : 10 }
-  private var tags: (certificate: Tag, exponent: Tag, remainder: Tag) {
+  private var tags: (certificate: TLVTag, exponent: TLVTag, remainder: TLVTag) {
     self == .issuer
       ? (.issuerCertificate, .issuerExponent, .issuerRemainder) : (.cardCertificate, .cardExponent, .cardRemainder)
   }

@@ -24,9 +24,9 @@ extension Setting {
     return [UInt8](bcd: number, count: 2)
   }
 
-  package func tag() throws(SettingsError) -> Tag {
+  package func tag() throws(SettingsError) -> TLVTag {
     let text = try text()
-    guard let tag = Tag(hex: text) else { throw error("must list tags such as 5F24, not '\(text.prefix(40))'") }
+    guard let tag = TLVTag(hex: text) else { throw error("must list tags such as 5F24, not '\(text.prefix(40))'") }
     return tag
   }
 
@@ -34,7 +34,7 @@ extension Setting {
   package func dataObjects() throws(SettingsError) -> DataObjects {
     var objects = DataObjects()
     for entry in try settings().all {
-      guard let tag = Tag(hex: entry.name) else { throw entry.error("is not a tag, such as 5F24") }
+      guard let tag = TLVTag(hex: entry.name) else { throw entry.error("is not a tag, such as 5F24") }
       guard objects.updateValue(try entry.hex(count: 0...248), forKey: tag) == nil else {
         throw entry.error("is given twice")
       }

@@ -1,5 +1,5 @@
 /// A BER-TLV tag of one to four bytes, written as they are sent: `0x9F36`.
-public struct Tag: Hashable, Sendable, RawRepresentable, ExpressibleByIntegerLiteral, CustomStringConvertible {
+public struct TLVTag: Hashable, Sendable, RawRepresentable, ExpressibleByIntegerLiteral, CustomStringConvertible {
   /// The tag's bytes as one number.
   public let rawValue: UInt32
 
@@ -50,7 +50,7 @@ public struct TLV: Equatable, Sendable {
   package static let maximumDepth = 32
 
   /// What kind of object it is.
-  public let tag: Tag
+  public let tag: TLVTag
   /// Tag, length and value.
   public let encoded: [UInt8]
   private let valueLength: Int
@@ -59,7 +59,7 @@ public struct TLV: Equatable, Sendable {
   public var value: [UInt8] { Array(encoded.suffix(valueLength)) }
 
   /// An object with this value, and the shortest form of its length.
-  public init(_ tag: Tag, _ value: some Collection<UInt8>) {
+  public init(_ tag: TLVTag, _ value: some Collection<UInt8>) {
     let long = UInt32(clamping: value.count).bigEndianBytes.drop { $0 == 0 }
     let length = value.count < 0x80 ? [UInt8(value.count)] : [0x80 | UInt8(long.count)] + long
     self.tag = tag
@@ -68,14 +68,14 @@ public struct TLV: Equatable, Sendable {
   }
 
   /// A template, whose value is the objects that the closure lists.
-  public init(_ tag: Tag, @TLVBuilder children: () throws -> [UInt8]) rethrows {
+  public init(_ tag: TLVTag, @TLVBuilder children: () throws -> [UInt8]) rethrows {
     self.init(tag, try children())
   }
 
   /// Takes one object off the front of `bytes`.
   public init(consuming bytes: inout ArraySlice<UInt8>) throws(TLVError) {
     let whole = bytes
-    tag = try Tag(consuming: &bytes)
+    tag = try TLVTag(consuming: &bytes)
     guard let first = bytes.popFirst() else { throw .truncated }
     var length = Int(first)
     if first >= 0x80 {
@@ -108,7 +108,7 @@ public struct TLV: Equatable, Sendable {
 
 extension [TLV] {
   /// The first object in this list that has the tag.
-  public subscript(tag tag: Tag) -> TLV? { first { $0.tag == tag } }
+  public subscript(tag tag: TLVTag) -> TLV? { first { $0.tag == tag } }
 
   /// These objects and all inside the constructed ones, each parent before its children.
   public func flattened() throws(TLVError) -> [TLV] { try flattened(depth: 1) }

@@ -106,8 +106,8 @@ public struct SecureChannel: Sendable {
     do {
       return try session.wrap { try handler(command) }
     } catch let deferral as ResponseDeferred {
-      if let finish = context.effects.slowWork?.finish {
-        context.effects.slowWork?.finish = { product in try session.wrap { try finish(product) } }
+      if let finish = context.slowWork?.finish {
+        context.slowWork?.finish = { product in try session.wrap { try finish(product) } }
       }
       throw deferral
     }

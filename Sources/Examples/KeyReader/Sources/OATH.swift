@@ -3,7 +3,7 @@ import TapRigCommandQueue
 /// One-time passwords, over the YKOATH protocol.
 struct OATH {
   private static let (calculate, calculateAll, sendRemaining): (UInt8, UInt8, UInt8) = (0xA2, 0xA4, 0xA5)
-  private static let (name, challenge, code, counterBased): (Tag, Tag, Tag, Tag) = (0x71, 0x74, 0x76, 0x77)
+  private static let (name, challenge, code, counterBased): (TLVTag, TLVTag, TLVTag, TLVTag) = (0x71, 0x74, 0x76, 0x77)
   private static let usualPeriod: UInt64 = 30
 
   let queue: CommandQueue

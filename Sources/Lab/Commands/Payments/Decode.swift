@@ -21,7 +21,7 @@ extension Command {
     ]
   ) { arguments in
     let tag = try arguments.text("tag").map { text in
-      guard let tag = Tag(hex: text) else {
+      guard let tag = TLVTag(hex: text) else {
         throw CommandError.usage("--tag must be a tag such as 9F66, not '\(text)'")
       }
       return tag
@@ -82,7 +82,7 @@ private struct Decoding: Encodable {
   let objects: [Explanation]
   let status: String?
 
-  init(_ bytes: [UInt8], tag: Tag?) throws {
+  init(_ bytes: [UInt8], tag: TLVTag?) throws {
     if let tag {
       (objects, status) = (try Explanation.list([TLV(tag, bytes)]), nil)
     } else if let word = StatusWord(ending: bytes[...]), word == .success || (0x61...0x6F).contains(word.sw1),

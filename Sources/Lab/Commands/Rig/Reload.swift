@@ -27,7 +27,7 @@ extension Command {
     defer { withExtendedLifetime(lock) {} }
     let reload = try Reload(in: directory, file: arguments.text("config"), replacing: arguments.all("replace"))
     try reload.apply()
-    Console.print("The rig runs \(reload.config.source.file), with \(reload.config.devices.count) devices.")
+    Console.print("The rig runs \(reload.config.source.file), with \(reload.config.deviceCountInWords).")
     return .success
   }
 }

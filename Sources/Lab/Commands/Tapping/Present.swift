@@ -25,8 +25,8 @@ extension Command {
   ) { arguments in
     let directory = try RigDirectory.current()
     let (device, card, antenna) = (arguments.operands[0], try arguments.text("card"), try arguments.text("at"))
-    let frontend = try Connection(to: .frontend, in: directory)
     if arguments.operands.count > 1 {
+      let frontend = try Connection(to: .frontend, in: directory)
       guard let antenna, card == nil,
         try !frontend.call(FrontendRequest.status, for: FrontendStatus.self).antennas.contains(where: {
           $0.name == antenna && $0.type != "phone"
@@ -39,18 +39,9 @@ extension Command {
       Console.print("\(status.device ?? "") are held to \(status.name).")
       return .success
     }
-    // Checked first, so that a mistyped antenna does not leave a card granted.
-    if let antenna { _ = try frontend.call(FrontendRequest.checkHold(device: device, antenna: antenna)) }
-
-    if let card {
-      _ = try Connection(to: .arbiter, in: directory).call(
-        ArbiterRequest.present(device: device, card: card), timeout: nil)
-      Console.print("The user authenticated, and \(device) presents \(card) for one payment.")
-    }
-    guard antenna != nil || card == nil else { return .success }
-    _ = frontend.relink(until: .now + .seconds(5))
-    let status = try frontend.call(
-      FrontendRequest.hold(device: device, antenna: antenna ?? "sim"), for: AntennaStatus.self)
+    let moved = try directory.present(device, card: card, at: antenna)
+    if let card { Console.print("The user authenticated, and \(device) presents \(card) for one payment.") }
+    guard let status = moved else { return .success }
     let place = status.type == "phone" ? "held to" : "at the antenna"
     Console.print("\(device) is \(place) \(status.name)\(status.detail.map { " (\($0))" } ?? "").")
     return .success
@@ -60,9 +51,7 @@ extension Command {
     "withdraw", usage: "DEVICE", summary: "Take a device away from its antenna, and end Wallet's presentment.",
     operands: 1...1, examples: ["taprig withdraw phone"]
   ) { arguments in
-    let (directory, device) = (try RigDirectory.current(), arguments.operands[0])
-    _ = try Connection(to: .frontend, in: directory).call(FrontendRequest.withdraw(device: device))
-    _ = try Connection(to: .arbiter, in: directory).call(ArbiterRequest.withdraw(device: device))
+    try RigDirectory.current().withdraw(arguments.operands[0])
     return .success
   }
 }
