@@ -14,7 +14,7 @@ PYTHON_PACKAGES = $(wildcard Sources/Python/taprig Benchmarks/bench)
 PYTHON_PROGRAMS = $(shell $(FIND) -path './Sources/*' ! -path './Sources/Python/*' -name '*.py' ! -name 'test_*' \
 	! -name conftest.py -print)
 
-.PHONY: build demo test lint bench soak deb deb-check format clean help debug test-swift test-python lint-swift lint-python \
+.PHONY: build demo test lint bench soak simulate deb deb-check format clean help debug test-swift test-python lint-swift lint-python \
 	lint-types lint-shell build-packages test-packages bench-packages
 .NOTPARALLEL:
 
@@ -35,6 +35,9 @@ bench: build bench-packages $(VENV)/installed ## Measure every speed target; BEN
 
 soak: build bench-packages $(VENV)/installed ## Run a mixed load for 30 minutes, and watch memory and descriptors
 	PYTHONPATH=Benchmarks:Sources/Python $(PYTHON) -m bench soak $(BENCH)
+
+simulate: build ## Check the guarantees over many seeds; SEEDS=1000 chooses how many
+	.build/release/taprig-simulate 0 $(or $(SEEDS),100000)
 
 deb: build ## Build a Debian package into .build/
 	@Scripts/install-packages deb

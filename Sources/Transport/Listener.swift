@@ -48,7 +48,7 @@ final class Listener {
     self.admission = admission
     nextID = (admission == nil ? PeerID.firstAccepted : .firstRemote).rawValue
     socket = try Socket(.router, maximumFrameLength: Record.maximumFrameLength, on: loop)
-    monitor = try SocketMonitor(socket, on: loop)
+    monitor = try SocketMonitor(socket, isKeyedServer: admission != nil, on: loop)
     if let admission { try socket.secure(asServerWith: admission.serverKeys, isIPv6: endpoint.contains("[")) }
     try socket.bind(endpoint)
   }

@@ -65,6 +65,8 @@ package final class TraceListener {
         }
         lines.append(TraceLine(event, isMasked: isMasked))
       }
+      // Under load it takes a sample, since following every tap would slow the rig that it watches.
+      if lines.count >= Self.largestBatch { SystemThread.sleep(for: Self.decisionInterval) }
       if bytes > 0 { frontend.send(Record(Header(.traceRead, argument: UInt32(clamping: bytes)))) }
     } catch { isListening = false }
     return merged(lines)

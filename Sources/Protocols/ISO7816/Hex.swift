@@ -29,7 +29,7 @@ extension Sequence<UInt8> {
   public var hex: String {
     var digits: [UInt8] = []
     digits.reserveCapacity(underestimatedCount * 2)
-    for byte in self {
+    for byte in Array(self) {  // Generic code is not specialized across modules, and an array's is.
       digits.append(hexDigit(byte >> 4))
       digits.append(hexDigit(byte & 0x0F))
     }

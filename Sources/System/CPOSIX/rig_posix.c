@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -41,3 +42,19 @@ pid_t rig_spawn(char *const *arguments, char *const *environment, int output, in
 int rig_pidfd_open(pid_t pid) { return (int)syscall(SYS_pidfd_open, pid, 0); }
 
 int rig_pipe(int *ends) { return pipe2(ends, O_CLOEXEC | O_NONBLOCK); }
+
+int rig_epoll_create(void) { return epoll_create1(EPOLL_CLOEXEC); }
+
+int rig_epoll_add(int epoll, int descriptor, int is_for_writing) {
+  struct epoll_event event = {.events = is_for_writing ? EPOLLOUT : EPOLLIN, .data.fd = descriptor};
+  return epoll_ctl(epoll, EPOLL_CTL_ADD, descriptor, &event);
+}
+
+int rig_epoll_remove(int epoll, int descriptor) { return epoll_ctl(epoll, EPOLL_CTL_DEL, descriptor, NULL); }
+
+int rig_epoll_wait(int epoll, int *ready, int capacity, int timeout) {
+  struct epoll_event events[capacity];
+  int count = epoll_wait(epoll, events, capacity, timeout);
+  for (int index = 0; index < count; index++) ready[index] = events[index].data.fd;
+  return count;
+}

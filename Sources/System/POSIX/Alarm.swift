@@ -1,7 +1,7 @@
 import CRigPOSIX
 import Glibc
 
-/// A descriptor that becomes readable at an instant. A poll loop's own timeout is in whole milliseconds.
+/// A descriptor that becomes readable at an instant. A poll loop's own deadlines are in whole milliseconds.
 package struct Alarm {
   package let descriptor: Descriptor
   private var setting = Instant.never

@@ -1,3 +1,4 @@
+import CRigPOSIX
 import Glibc
 import RigPOSIX
 import Synchronization
@@ -6,10 +7,21 @@ import Synchronization
 ///
 /// Each turn waits until something is ready and then calls `LoopActor.turn`.
 package final class PollLoop: SerialExecutor, @unchecked Sendable {
-  // Touched only on the loop's thread.
-  private var items: [pollfd] = []
-  private var sources: [(any PollSource)?] = []
+  private struct Entry {
+    let source: any PollSource
+    /// A copy of the source's descriptor, since epoll takes each number once. Nil if epoll would not have it, as with a
+    /// plain file, and then the source is always ready.
+    let watched: Descriptor?
+  }
 
+  // Touched only on the loop's thread.
+  private var entries: [Entry] = []
+  private var ready = [Int32](repeating: 0, count: 64)
+  /// Set only when a deadline comes nearer. A timeout on each wait would start and cancel a kernel timer for each APDU.
+  private var alarm: Alarm
+  private var alarmTime = Instant.never
+
+  private let epoll: Descriptor
   private let thread = pthread_self()
   private let wakeup: Wakeup
   private let jobs = Mutex<[UnownedJob]>([])
@@ -17,8 +29,11 @@ package final class PollLoop: SerialExecutor, @unchecked Sendable {
   /// Make it on the thread that will run it, and keep it alive longer than its actors.
   package init() throws(SystemError) {
     wakeup = try Wakeup()
-    items = [pollfd(fd: wakeup.descriptor.number, events: Int16(POLLIN), revents: 0)]
-    sources = [nil]
+    alarm = try Alarm()
+    epoll = try Descriptor(rig_epoll_create(), "create a poll loop")
+    for own in [wakeup.descriptor, alarm.descriptor] where rig_epoll_add(epoll.number, own.number, 0) != 0 {
+      throw SystemError("create a poll loop")
+    }
   }
 
   package func enqueue(_ job: consuming ExecutorJob) {
@@ -36,29 +51,45 @@ package final class PollLoop: SerialExecutor, @unchecked Sendable {
   package func wake() { wakeup.signal() }
 
   package func add(_ source: any PollSource) {
-    items.append(pollfd(fd: source.pollDescriptor, events: source.pollEvents, revents: 0))
-    sources.append(source)
+    let copy = try? Descriptor(fcntl(source.pollDescriptor, F_DUPFD_CLOEXEC, 3), "watch a descriptor")
+    let isWatched = rig_epoll_add(epoll.number, copy?.number ?? -1, source.pollEvents == POLLOUT ? 1 : 0) == 0
+    entries.append(Entry(source: source, watched: isWatched ? copy : nil))
   }
 
   package func remove(_ source: any PollSource) {
-    guard let index = sources.firstIndex(where: { $0 === source }) else { return }
-    items.remove(at: index)
-    sources.remove(at: index)
+    guard let index = entries.firstIndex(where: { $0.source === source }) else { return }
+    let entry = entries.remove(at: index)
+    if let watched = entry.watched { rig_epoll_remove(epoll.number, watched.number) }
   }
 
-  /// Sleeps until a source is ready, `wake` is called or the deadline comes. Then runs the jobs that wait.
+  /// Sleeps until a source is ready, `wake` is called or the deadline comes, and may return sooner. Then runs the jobs
+  /// that wait.
   package func wait(until deadline: Instant) {
-    var timeout: Int32 = -1
-    if deadline != .never {
-      let nanoseconds = max(0, deadline.rawValue &- Instant.now.rawValue)
-      timeout = Int32(clamping: nanoseconds / 1_000_000 + (nanoseconds > 0 ? 1 : 0))
+    var sleeps = deadline == .never || deadline > .now
+    for entry in entries where entry.watched == nil || entry.source.isReadyWithoutWaiting() {
+      if entry.watched == nil { entry.source.markReady() }
+      sleeps = false
     }
-    for case let source? in sources where source.isReadyWithoutWaiting() { timeout = 0 }
-    guard poll(&items, nfds_t(items.count), timeout) > 0 else { return }
-    for index in items.indices where items[index].revents != 0 { sources[index]?.markReady() }
-    guard items[0].revents != 0 else { return }
+    // To the next whole millisecond, so that deadlines which lie close together share a turn.
+    let wakeTime = deadline.adding(nanoseconds: 999_999 - (deadline.rawValue &- 1) % 1_000_000)
+    if sleeps, wakeTime < alarmTime { setAlarm(to: wakeTime) }
+
+    var wasWoken = false
+    let capacity = Int32(ready.count)
+    for index in 0..<Int(max(0, rig_epoll_wait(epoll.number, &ready, capacity, sleeps ? -1 : 0))) {
+      let number = ready[index]
+      if number == alarm.descriptor.number { setAlarm(to: .never) }
+      if number == wakeup.descriptor.number { wasWoken = true }
+      entries.first { $0.watched?.number == number }?.source.markReady()
+    }
+    guard wasWoken else { return }
     wakeup.clear()  // Before taking the jobs, or a wake-up could be lost.
     for job in jobs.withLock({ exchange(&$0, with: []) }) { job.runSynchronously(on: asUnownedSerialExecutor()) }
+  }
+
+  private func setAlarm(to time: Instant) {
+    alarmTime = time
+    alarm.set(to: time)
   }
 
   /// Turns the actor until it returns nil.

@@ -27,6 +27,10 @@ package final class Socket: PollSource {
   // The descriptor signals only a change, and any call on the socket may swallow that signal.
   private var mayHaveInput = true
   private var wasUsedSinceDrained = false
+  /// Whether messages have lately come several at a time. While they come singly, looking for a second one is put off
+  /// until the first has been answered, because each look costs two system calls.
+  private var isBusy = true
+  private var messagesSinceDrained = 0
 
   package init(_ kind: Kind, maximumFrameLength: Int, on loop: PollLoop) throws(SystemError) {
     let type =
@@ -83,9 +87,15 @@ package final class Socket: PollSource {
   /// Takes the next frame, if one waits. Read it with the members below before the next call.
   package func receive() -> Bool {
     guard mayHaveInput else { return false }
-    if zmq_msg_recv(message, handle, ZMQ_DONTWAIT) >= 0 { return true }
-    if errno != EINTR { (mayHaveInput, wasUsedSinceDrained) = (false, false) }
-    return false
+    guard zmq_msg_recv(message, handle, ZMQ_DONTWAIT) >= 0 else {
+      if errno == EINTR { return false }
+      (mayHaveInput, wasUsedSinceDrained) = (false, false)
+      isBusy = exchange(&messagesSinceDrained, with: 0) > 1
+      return false
+    }
+    guard !hasMoreFrames else { return true }
+    if isBusy { messagesSinceDrained &+= 1 } else { (mayHaveInput, wasUsedSinceDrained) = (false, true) }
+    return true
   }
 
   package func copyFrame(into buffer: inout [UInt8]) {
@@ -116,7 +126,7 @@ package final class Socket: PollSource {
   /// Makes libzmq catch up with connections that came or went, which a send does only now and then.
   package func refresh() {
     wasUsedSinceDrained = false
-    if integer(ZMQ_EVENTS) & ZMQ_POLLIN != 0 { mayHaveInput = true }
+    if integer(ZMQ_EVENTS) & ZMQ_POLLIN != 0 { (mayHaveInput, isBusy) = (true, true) }
   }
 
   package func isReadyWithoutWaiting() -> Bool {

@@ -20,11 +20,14 @@ package final class SocketMonitor {
   private var frame: [UInt8] = []
 
   /// Make it before the socket binds or connects.
-  package init(_ socket: Socket, on loop: PollLoop) throws(SystemError) {
+  ///
+  /// - Parameter isKeyedServer: A client with no key may see the mismatch first and just hang up, so that counts as a
+  ///   failed handshake too.
+  package init(_ socket: Socket, isKeyedServer: Bool = false, on loop: PollLoop) throws(SystemError) {
     let endpoint = "inproc://monitor-\(Self.count.add(1, ordering: .relaxed).newValue)"
     let kinds =
       ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH
-      | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL
+      | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | (isKeyedServer ? ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL : 0)
     guard zmq_socket_monitor(socket.handle, endpoint, kinds) == 0 else { throw SystemError("monitor a socket") }
     self.socket = socket
     events = try Socket(.pair, maximumFrameLength: 4096, on: loop)
@@ -45,7 +48,7 @@ package final class SocketMonitor {
       switch Int32($0.loadUnaligned(as: UInt16.self)) {
       case ZMQ_EVENT_HANDSHAKE_SUCCEEDED: .connected
       case ZMQ_EVENT_HANDSHAKE_FAILED_AUTH: .keyRefused
-      case ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL: .handshakeFailed
+      case ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL, ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL: .handshakeFailed
       default: .disconnected(connection: $0.loadUnaligned(fromByteOffset: 2, as: Int32.self))
       }
     }

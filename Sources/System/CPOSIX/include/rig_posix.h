@@ -16,3 +16,9 @@ int rig_pidfd_open(pid_t pid);
 
 /// A non-blocking pipe that children do not inherit.
 int rig_pipe(int *ends);
+
+/// epoll, whose event structure is packed on some processors. `rig_epoll_wait` gives the ready descriptors' numbers.
+int rig_epoll_create(void);
+int rig_epoll_add(int epoll, int descriptor, int is_for_writing);
+int rig_epoll_remove(int epoll, int descriptor);
+int rig_epoll_wait(int epoll, int *ready, int capacity, int timeout);
