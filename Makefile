@@ -14,7 +14,8 @@ PYTHON_PACKAGES = $(wildcard Sources/Python/taprig Benchmarks/bench)
 PYTHON_PROGRAMS = $(shell $(FIND) -path './Sources/*' ! -path './Sources/Python/*' -name '*.py' ! -name 'test_*' \
 	! -name conftest.py -print)
 
-.PHONY: build demo test lint bench soak simulate deb deb-check format clean help debug test-swift test-python lint-swift lint-python \
+.PHONY: build demo test lint bench soak simulate deb deb-check format clean help debug test-swift test-antennas \
+	test-python lint-swift lint-python \
 	lint-types lint-shell build-packages test-packages bench-packages
 .NOTPARALLEL:
 
@@ -26,7 +27,7 @@ demo: build ## Watch an emulated phone pay a terminal
 
 test: ## Run the linters and every test, and go on after a failure
 	@rm -rf $(REPORTS)
-	@$(MAKE) --no-print-directory --keep-going lint test-swift test-python
+	@$(MAKE) --no-print-directory --keep-going lint test-swift test-antennas test-python
 
 lint: lint-swift lint-python lint-types lint-shell ## Run the linters and the type checker
 
@@ -63,7 +64,12 @@ debug: test-packages
 
 test-swift: debug ## Run the Swift tests
 	@mkdir -p $(REPORTS)
-	swift test --skip-build --parallel --xunit-output $(REPORTS)/swift.xml
+	swift test --skip-build --parallel --skip AntennasTests --xunit-output $(REPORTS)/swift.xml
+
+# In a process of their own, because libnfc needs low descriptors and the other tests' rigs can use them all up.
+test-antennas: debug ## Run the Swift tests that use libnfc
+	@mkdir -p $(REPORTS)
+	swift test --skip-build --disable-xctest --filter AntennasTests --xunit-output $(REPORTS)/antennas.xml
 
 test-python: debug $(VENV)/installed ## Run the pytest tests; PYTEST="-k pcsc" chooses
 	$(PYTHON) -m pytest --numprocesses $(TEST_WORKERS) --dist worksteal --timeout 900 --durations 10 \

@@ -43,6 +43,8 @@ public final class TestRig: Sendable {
     config: String, device: String = "phone", app: String? = nil, options: [String] = [], caller: String = #filePath,
     _ body: nonisolated(nonsending) (TestRig) async throws -> Result
   ) async throws -> Result {
+    // Parallel tests soon pass the usual limit of 1,024.
+    CurrentProcess.prepareDescriptors()
     let folder = ScratchFolder()
     defer { folder.remove() }
     let rig = TestRig(directory: try RigDirectory(path: folder.path), device: device)
