@@ -23,6 +23,8 @@ package struct HTTPURL: Sendable, CustomStringConvertible {
 }
 
 /// Makes one blocking request at a time. It uses no proxy and follows no redirect.
+///
+/// Each request has a connection of its own. On one that is used again, libcurl repeats a request that got no answer.
 package struct HTTPClient: Sendable {
   package struct Reply: Sendable {
     package let status: Int
@@ -46,21 +48,23 @@ package struct HTTPClient: Sendable {
   /// `timeout` bounds the whole exchange, however slowly the answer trickles.
   package init(timeout: Duration, bodyLimit: Int) { (self.timeout, self.bodyLimit) = (timeout, bodyLimit) }
 
-  package func get(_ url: HTTPURL) throws(Failure) -> Reply { try perform(url) { _ in } }
+  package func get(_ url: HTTPURL) throws(Failure) -> Reply { try perform(url, headers: []) { _ in } }
 
   package func post(_ body: [UInt8], type: String, to url: HTTPURL) throws(Failure) -> Reply {
     // An empty Expect stops libcurl from waiting for "100 Continue".
-    let headers = curl_slist_append(curl_slist_append(nil, "Content-Type: \(type)"), "Expect:")
-    defer { curl_slist_free_all(headers) }
-    return try perform(url) { handle in
-      rig_curl_set_pointer(handle, CURLOPT_HTTPHEADER, headers)
+    try perform(url, headers: ["Content-Type: \(type)", "Expect:"]) { handle in
       rig_curl_set_number(handle, CURLOPT_POSTFIELDSIZE, body.count)
       rig_curl_set_pointer(handle, CURLOPT_COPYPOSTFIELDS, body + [0])
     }
   }
 
-  private func perform(_ url: HTTPURL, configure: (UnsafeMutableRawPointer) -> Void) throws(Failure) -> Reply {
+  private func perform(_ url: HTTPURL, headers: [String], configure: (UnsafeMutableRawPointer) -> Void) throws(Failure)
+    -> Reply
+  {
     guard let handle = curl_easy_init() else { throw .transport("libcurl did not start") }
+    // The end that closes first cannot use its port for a minute, and a client under load would run out of them.
+    let headers = (headers + ["Connection: close"]).reduce(nil) { curl_slist_append($0, $1) }
+    defer { curl_slist_free_all(headers) }
     let download = Download(limit: bodyLimit)
     defer { withExtendedLifetime(download) { curl_easy_cleanup(handle) } }
     let receive: curl_write_callback = { bytes, _, count, context in
@@ -72,7 +76,10 @@ package struct HTTPClient: Sendable {
     }
     rig_curl_set_pointer(handle, CURLOPT_URL, url.text)
     rig_curl_set_pointer(handle, CURLOPT_PROXY, "")
+    rig_curl_set_pointer(handle, CURLOPT_HTTPHEADER, headers)
     rig_curl_set_number(handle, CURLOPT_NOSIGNAL, 1)
+    // Otherwise libcurl waits for a slow name server, however long after the timeout.
+    rig_curl_set_number(handle, CURLOPT_QUICK_EXIT, 1)
     rig_curl_set_number(handle, CURLOPT_TIMEOUT_MS, Int(max(1, Int32(clamping: timeout.milliseconds))))
     rig_curl_set_writer(handle, receive, Unmanaged.passUnretained(download).toOpaque())
     configure(handle)
