@@ -1,6 +1,7 @@
 /// A libnfc connection string, checked: `pn532_uart:/dev/ttyUSB0`, `pn532_uart:/dev/ttyS0:57600`, `acr122_usb`.
 package struct NFCAddress: Sendable, CustomStringConvertible {
-  private static let fileDrivers = ["pn532_uart", "pn532_spi", "pn532_i2c", "acr122s", "arygon"]
+  private static let serialDrivers = ["pn532_uart", "acr122s", "arygon"]
+  private static let fileDrivers = serialDrivers + ["pn532_spi", "pn532_i2c"]
   private static let usbDrivers = ["acr122_usb", "pn53x_usb"]
   private static let serialSpeeds = ["9600", "19200", "38400", "57600", "115200", "230400", "460800"]
 
@@ -9,6 +10,8 @@ package struct NFCAddress: Sendable, CustomStringConvertible {
   let path: String?
   /// The longest APDU that the driver carries either way. libnfc aborts the process on one much longer.
   package let frameLimit: Int
+  /// The serial drivers abort a call through a pipe, and the others with a flag.
+  let isSerial: Bool
 
   package init(_ text: String) throws(NFCOpenError) {
     func refusal(_ reason: String) -> NFCOpenError {
@@ -19,6 +22,7 @@ package struct NFCAddress: Sendable, CustomStringConvertible {
     let driver = parts[0].lowercased()
     description = ([driver] + parts.dropFirst()).joined(separator: ":")
     frameLimit = driver.hasPrefix("pn53") ? 262 : 252
+    isSerial = Self.serialDrivers.contains(driver)
     if Self.usbDrivers.contains(driver) {
       path = nil
       return

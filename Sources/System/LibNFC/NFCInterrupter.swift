@@ -14,7 +14,7 @@ package final class NFCInterrupter: Sendable {
     var missedAborts = 0
   }
 
-  /// Each missed abort leaks a descriptor until the device is opened again.
+  /// On a serial port, each missed abort leaks a descriptor until the device is opened again.
   private static let missedAbortLimit = 200
 
   private let state = Mutex(State())
@@ -31,9 +31,9 @@ package final class NFCInterrupter: Sendable {
   package func reset() { state.withLock { $0.isRequested = false } }
 
   @discardableResult func run(on handle: NFCHandle, _ call: (OpaquePointer) -> Int32) throws(NFCError) -> Int {
-    let device = UInt(bitPattern: handle.pointer)
+    let (device, isSerial) = (UInt(bitPattern: handle.pointer), handle.address.isSerial)
     try state.withLock { state throws(NFCError) in
-      guard state.missedAborts < Self.missedAbortLimit else { throw .deviceLost }
+      guard state.missedAborts < Self.missedAbortLimit || !isSerial else { throw .deviceLost }
       guard !state.isRequested else { throw .interrupted }
       state.deviceInCall = OpaquePointer(bitPattern: device)
     }

@@ -69,7 +69,11 @@ package final class NFCTarget {
   /// Stops being a card, so that a reader in the middle of a tap finds it gone.
   package func release() throws(NFCError) {
     phase = .outOfTap
-    try NFCError.check(nfc_idle(handle.pointer))
+    // A driver that aborts with a flag keeps one that came too late, and fails the next call with it.
+    do { try NFCError.check(nfc_idle(handle.pointer)) } catch {
+      guard error == .interrupted else { throw error }
+      try NFCError.check(nfc_idle(handle.pointer))
+    }
   }
 
   /// Throws unless the chip still answers. It ends any tap.
