@@ -16,7 +16,6 @@ extension LocustWorker {
       case .send(let type, _): type
       case .setUsers(let users): "\(users.values.reduce(0, +)) users"
       case .flushCounts: "stats"
-      case .reconnect: "reconnect"
       case .quit(let complaint): complaint ?? "exit"
       }
     }

@@ -25,28 +25,22 @@ private final class LocustLink {
   private static let mostKept = 200
   private static let retryInterval = Duration.milliseconds(50)
 
-  private let address: LocustAddress
   private let loop: PollLoop
   private let name = "taprig_\(ProcessInfo.processInfo.hostName.prefix(64))_\(UUID().uuidString.prefix(8).lowercased())"
-  private var socket: Socket?
+  private let socket: Socket
   private var unsent: [[UInt8]] = []
   private var frame: [UInt8] = []
 
   init(to address: LocustAddress, on loop: PollLoop) throws {
-    (self.address, self.loop) = (address, loop)
-    try reconnect()
-  }
-
-  func reconnect() throws {
-    close()
+    self.loop = loop
     socket = try Socket(.dealer, maximumFrameLength: 1 << 20, on: loop)
-    try socket?.connect("tcp://\(address)", as: name)
+    try socket.connect("tcp://\(address)", as: name)
   }
 
-  func close() { if let socket = socket.take() { loop.remove(socket) } }
+  func close() { loop.remove(socket) }
 
   func receive() -> (type: String, data: MessagePack)? {
-    while let socket, socket.receive() {
+    while socket.receive() {
       socket.copyFrame(into: &frame)
       if let parts = MessagePack(bytes: frame)?.array, parts.count == 3, let type = parts[0].text {
         return (type, parts[1])
@@ -62,7 +56,7 @@ private final class LocustLink {
 
   /// Returns when to try again.
   func flush(now: Instant) -> Instant {
-    while let message = unsent.first, socket?.send(message) == .queued { unsent.removeFirst() }
+    while let message = unsent.first, socket.send(message) == .queued { unsent.removeFirst() }
     return unsent.isEmpty ? .never : now + Self.retryInterval
   }
 }
@@ -88,10 +82,11 @@ extension LoadGenerator {
       _ = link.flush(now: .now)
     }
 
-    func turn(_ machine: inout LoadMachine, now: Instant) throws -> Instant {
+    func turn(_ machine: inout LoadMachine, now: Instant) -> Instant {
+      // Read on every turn, since the loop does not sleep while a socket is unread.
+      while let (type, data) = link.receive() { worker.receive(type: type, data: data, now: now) }
       // The master must not count on a worker that has no rig.
       guard let start = machine.start else { return .never }
-      while let (type, data) = link.receive() { worker.receive(type: type, data: data, now: now) }
       if wasInterrupted { worker.leave(now: now) }
       let next = worker.advance(
         to: now, isQuiet: machine.isQuiet, cpuPercent: meter.own.cpuPercent, memory: meter.own.bytes)
@@ -102,7 +97,6 @@ extension LoadGenerator {
           hasServed = hasServed || !users.isEmpty
           machine.steer(users: users.values.reduce(0, +), weights: plan.weights(forUserClasses: users), now: now)
         case .flushCounts: send(machine.tally.closeWindow(at: now.seconds(since: start)))
-        case .reconnect: try link.reconnect()
         case .quit(let reason):
           (complaint, hasServed) = (reason, false)
           if !wasInterrupted { machine.stop(now: now) }

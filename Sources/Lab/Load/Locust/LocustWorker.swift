@@ -9,7 +9,6 @@ package struct LocustWorker {
     case setUsers([String: Int])
     /// Send what has been counted so far, before any later action.
     case flushCounts
-    case reconnect
     case quit(complaint: String?)
   }
 
@@ -54,7 +53,7 @@ package struct LocustWorker {
     case ("spawn", _): spawn(data)
     case ("stop", _): windDown(as: .stopping(now + Self.stopLimit))
     case ("quit", _): leave(now: now)
-    case ("reconnect", _): actions.append(.reconnect)
+    // Not even `reconnect` is obeyed: the master's socket ignores for good a name that returns before it is missed.
     default: break
     }
   }
