@@ -57,9 +57,10 @@ class Connection:
                 if time.monotonic() >= deadline:
                     return None
                 self.send(Record(wire.PING))
-            elif record.kind in (wire.REJOIN, wire.WELCOME):
+            elif record.kind == wire.REJOIN:
                 raise self._lose()
-            elif record.kind != wire.PING:
+            # A slow process welcomes each repeat of the hello, all of which went before anything else was sent.
+            elif record.kind not in (wire.PING, wire.WELCOME):
                 return record
 
     def synchronize(self) -> None:

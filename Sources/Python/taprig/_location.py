@@ -6,12 +6,13 @@ import json
 import os
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import zmq
 
 from ._wire import LONGEST_FRAME
-from .errors import InvalidRequest, Refused
+from .errors import InvalidRequest, Refused, Unavailable
 
 _SERVICES = ("frontend", "router", "arbiter")
 _KEY_OPTIONS = {"public_key": zmq.CURVE_PUBLICKEY, "secret_key": zmq.CURVE_SECRETKEY, "server_key": zmq.CURVE_SERVERKEY}
@@ -67,12 +68,23 @@ class Location:
         return f"at {self.address}" if self.address else f"in {self.directory}"
 
 
+@cache
+def _context(process: int) -> zmq.Context[zmq.Socket[bytes]]:
+    """One for each process, since a context does not survive a fork. pyzmq's shared one has room for 1,023 sockets."""
+    context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+    context.set(zmq.MAX_SOCKETS, 16_384)
+    return context
+
+
 class Link:
     """A DEALER socket to one of a rig's processes."""
 
     def __init__(self, location: Location, service: str) -> None:
         self._location = location
-        self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+        try:
+            self.socket: zmq.Socket[bytes] = _context(os.getpid()).socket(zmq.DEALER)
+        except zmq.ZMQError as error:
+            raise Unavailable(f"cannot open another connection to the rig {location}: {error.strerror}") from None
         for option, value in _OPTIONS.items():
             self.socket.set(option, value)
         self._monitor: zmq.Socket[bytes] | None = None
