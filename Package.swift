@@ -168,7 +168,7 @@ let testSuites: [Target] = [
   tests(
     "KeyApplets",
     of: [
-      "RigFIDOApplet", "RigOATHApplet", "RigPIVApplet", "RigSecurityDomainApplet", "RigManagementApplet",
+      "RigBytes", "RigFIDOApplet", "RigOATHApplet", "RigPIVApplet", "RigSecurityDomainApplet", "RigManagementApplet",
       "RigScriptApplet",
     ]),
 ]

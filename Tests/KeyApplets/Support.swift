@@ -1,4 +1,5 @@
 import AppletKit
+import RigBytes
 import Testing
 
 func bytes(_ hex: String) throws -> [UInt8] { try [UInt8](hex: hex) }
@@ -47,17 +48,7 @@ extension ResponseAPDU {
   }
 }
 
-/// SplitMix64, so that a failure can be repeated.
-struct SeededGenerator: RandomNumberGenerator {
-  var state: UInt64
-
-  mutating func next() -> UInt64 {
-    state &+= 0x9E37_79B9_7F4A_7C15
-    var mixed = (state ^ state >> 30) &* 0xBF58_476D_1CE4_E5B9
-    mixed = (mixed ^ mixed >> 27) &* 0x94D0_49BB_1331_11EB
-    return mixed ^ mixed >> 31
-  }
-
+extension SeededRandom {
   /// Changes, drops or inserts a few bytes, or cuts the end off.
   mutating func damage(_ original: [UInt8]) -> [UInt8] {
     var bytes = original
@@ -76,7 +67,7 @@ struct SeededGenerator: RandomNumberGenerator {
 
 /// Sends damaged copies of good commands. The harness throws if the applet crashes on one.
 func expectNoCrash(from commands: [CommandAPDU], rounds: Int = 150, send: (CommandAPDU) throws -> ResponseAPDU) throws {
-  var generator = SeededGenerator(state: 7816)
+  var generator = SeededRandom(seed: 7816)
   var refusals = 0
   for _ in 0..<rounds {
     for var command in commands {

@@ -1,3 +1,4 @@
+import RigBytes
 import RigConfig
 import RigPOSIX
 import RigWire

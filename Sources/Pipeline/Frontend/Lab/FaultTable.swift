@@ -1,3 +1,4 @@
+import RigBytes
 import RigConfig
 import RigWire
 
@@ -8,7 +9,7 @@ struct FaultTable {
     /// Nil stands for any digit.
     let digits: [UInt8?]
     var matches = 0
-    var random: UInt64
+    var random: SeededRandom
   }
 
   static let maximumCount = 1000
@@ -26,9 +27,10 @@ struct FaultTable {
     }
     lastID += 1
     let digits = (fault.pattern ?? "").map { $0.hexDigitValue.map(UInt8.init) }
-    entries.append(Entry(status: FaultStatus(id: lastID, fault: fault), digits: digits, random: fault.seed))
+    let status = FaultStatus(id: lastID, fault: fault)
+    entries.append(Entry(status: status, digits: digits, random: SeededRandom(seed: fault.seed)))
     rearm()
-    return entries[entries.count - 1].status
+    return status
   }
 
   mutating func clear(_ id: Int?) throws(Failure) {
@@ -48,11 +50,10 @@ struct FaultTable {
         fault.device.map({ $0 == device.entry.name || $0 == device.name }) ?? true
       else { continue }
       entries[index].matches += 1
-      guard entries[index].matches > fault.skip, Double(Self.draw(&entries[index].random) >> 11) < fault.chance * 0x1p53
-      else { continue }
+      guard entries[index].matches > fault.skip, entries[index].random.fraction() < fault.chance else { continue }
       entries[index].status.hits += 1
       rearm()
-      return (fault.effect, Self.draw(&entries[index].random))
+      return (fault.effect, entries[index].random.next())
     }
     return nil
   }
@@ -65,13 +66,5 @@ struct FaultTable {
         let byte = command[command.startIndex + index / 2]
         return digit == nil || digit == (index.isMultiple(of: 2) ? byte >> 4 : byte & 0x0F)
       }
-  }
-
-  /// SplitMix64, so that a seed gives the same faults in every release.
-  private static func draw(_ state: inout UInt64) -> UInt64 {
-    state &+= 0x9E37_79B9_7F4A_7C15
-    var mixed = (state ^ state >> 30) &* 0xBF58_476D_1CE4_E5B9
-    mixed = (mixed ^ mixed >> 27) &* 0x94D0_49BB_1331_11EB
-    return mixed ^ mixed >> 31
   }
 }
