@@ -159,6 +159,16 @@ let testSuites: [Target] = [
     name: "taprig-simulate", dependencies: ["RigSimulation"], path: "Tests/Simulation/Runner", swiftSettings: strict),
   .testTarget(
     name: "SimulationTests", dependencies: ["RigSimulation"], path: "Tests/Simulation/Tests", swiftSettings: strict),
+  .target(
+    name: "AppletTestSupport", dependencies: ["AppletKit", "RigBytes"], path: "Tests/AppletSupport",
+    swiftSettings: strict),
+  .target(
+    name: "RigFuzzing",
+    dependencies: ["AppletTestSupport", "RigFrontend", "RigRouter", "RigScript", "RigSoftPN532", "RigWorkerHost"],
+    path: "Tests/Fuzz/Targets", swiftSettings: strict),
+  .executableTarget(
+    name: "taprig-fuzz", dependencies: ["RigFuzzing"], path: "Tests/Fuzz/Runner", swiftSettings: strict),
+  .testTarget(name: "FuzzTests", dependencies: ["RigFuzzing"], path: "Tests/Fuzz/Tests", swiftSettings: strict),
   .target(name: "AppTestSupport", dependencies: ["TapRigTesting"], path: "Tests/AppSupport", swiftSettings: strict),
   tests("Apps", of: ["AppTestSupport", "CoreNFC", "SecureElementCredential"]),
   tests("Reading", of: ["AppTestSupport", "RigFrontend", "SecureElementCredential", "TapRigCommandQueue"]),
@@ -168,7 +178,8 @@ let testSuites: [Target] = [
   tests(
     "KeyApplets",
     of: [
-      "RigBytes", "RigFIDOApplet", "RigOATHApplet", "RigPIVApplet", "RigSecurityDomainApplet", "RigManagementApplet",
+      "AppletTestSupport", "RigFIDOApplet", "RigOATHApplet", "RigPIVApplet", "RigSecurityDomainApplet",
+      "RigManagementApplet",
       "RigScriptApplet",
     ]),
 ]

@@ -1,13 +1,19 @@
 import AppletKit
-import Testing
 
 /// The host's side of SCP03, written as the standard has it. yubikit, in the end-to-end tests, knows only one level.
-final class SCP03Host {
-  static let testKey = Array(UInt8(0x40)...0x4F)
+package final class SCP03Host {
+  /// The card did not answer INITIALIZE UPDATE as one with SCP03 does.
+  package struct NoHandshake: Error { let status: StatusWord }
+  /// A response's MAC or padding is wrong.
+  struct BadProtection: Error {}
 
-  let card: AppletHarness
+  package static let testKey = Array(UInt8(0x40)...0x4F)
+
+  private let card: AppletHarness
   /// The status of EXTERNAL AUTHENTICATE.
-  private(set) var verdict = StatusWord.noDiagnosis
+  package private(set) var verdict = StatusWord.noDiagnosis
+  /// Whether the card proved that it has the key.
+  package let isCardGenuine: Bool
   private let level: SecurityLevel
   private let cipher: BlockCipher
   private let commandMAC: BlockCipher
@@ -15,11 +21,11 @@ final class SCP03Host {
   private var chain = [UInt8](repeating: 0, count: 16)
   private var counter: UInt64 = 0
 
-  init(_ card: AppletHarness, key: [UInt8] = testKey, version: UInt8 = 0, level: SecurityLevel = .full) throws {
+  package init(_ card: AppletHarness, key: [UInt8] = testKey, version: UInt8 = 0, level: SecurityLevel = .full) throws {
     (self.card, self.level) = (card, level)
-    let challenge = ascii("8 bytes!")
+    let challenge = Array("8 bytes!".utf8)
     let answer = try card.send(CommandAPDU(cla: 0x80, ins: 0x50, p1: version, data: challenge))
-    try #require(answer.data.count == 29, "\(answer.status)")
+    guard answer.data.count == 29 else { throw NoHandshake(status: answer.status) }
     func derive(_ constant: UInt8, _ key: [UInt8], count: Int) throws -> [UInt8] {
       let output = try [UInt8(1), 2].flatMap { block in
         let parts = [[UInt8](repeating: 0, count: 11), [constant, 0], UInt16(count * 8).bigEndianBytes, [block]]
@@ -31,11 +37,12 @@ final class SCP03Host {
     cipher = try .aes(key: derive(0x04, key, count: key.count))
     commandMAC = try .aes(key: macKey)
     responseMAC = try .aes(key: derive(0x07, key, count: key.count))
+    isCardGenuine = try answer.data.suffix(8) == derive(0x00, macKey, count: 8)[...]
     let proof = CommandAPDU(cla: 0x80, ins: 0x82, p1: level.rawValue, data: try derive(0x01, macKey, count: 8))
     verdict = try card.send(sign(proof)).status
   }
 
-  func wrap(_ command: CommandAPDU) throws -> CommandAPDU {
+  package func wrap(_ command: CommandAPDU) throws -> CommandAPDU {
     guard level.contains(.commandMAC) else { return command }
     var command = command
     counter += 1
@@ -47,20 +54,21 @@ final class SCP03Host {
     return try sign(command)
   }
 
-  @discardableResult func send(_ command: CommandAPDU) throws -> ResponseAPDU {
+  @discardableResult package func send(_ command: CommandAPDU) throws -> ResponseAPDU {
     var response = try card.send(wrap(command))
     guard level.contains(.responseMAC), response.status.isCompleted else { return response }
     let mac = response.data.suffix(8)
     response.data = response.data.dropLast(8)
-    try #require(try mac == responseMAC.cmac(chain + response.bytes).prefix(8))
+    guard try mac == responseMAC.cmac(chain + response.bytes).prefix(8) else { throw BadProtection() }
     guard level.contains(.responseEncryption), !response.data.isEmpty else { return response }
     let padded = try cipher.decrypt(response.data, mode: .cbc(iv: iv(0x80)))
-    response.data = Array(padded[..<(try #require(padded.lastIndex(of: 0x80)))])
+    guard let end = padded.lastIndex(of: 0x80) else { throw BadProtection() }
+    response.data = Array(padded[..<end])
     return response
   }
 
-  @discardableResult func send(_ hex: String) throws -> String {
-    try send(CommandAPDU(parsing: bytes(hex)[...])).bytes.hex
+  @discardableResult package func send(_ hex: String) throws -> String {
+    try send(CommandAPDU(parsing: [UInt8](hex: hex)[...])).bytes.hex
   }
 
   private func sign(_ command: CommandAPDU) throws -> CommandAPDU {

@@ -1,0 +1,44 @@
+import AppletKit
+import RigEMVApplet
+
+extension FuzzTarget {
+  static let emvApplet = applet(
+    "applet-emv", client: PaymentClient.self,
+    variants: [
+      Variant(type: EMVApplet.self, settings: "{profile: visa, limit: 100}"),
+      Variant(type: EMVApplet.self, settings: "{profile: visa, cvn: 10, atc: 65533, log_size: 1}", isOnPhone: true),
+      Variant(type: EMVApplet.self, settings: "{profile: mastercard, relay_resistance: yes, limit: 100}"),
+      Variant(type: EMVApplet.self, settings: "{profile: mastercard, sign_declines: yes}", isOnPhone: true),
+      Variant(type: EMVApplet.self, settings: "{profile: visa, pin_required: yes, offline_authentication: no}"),
+      // Lists that ask for values of the wrong length, or not at all.
+      Variant(type: EMVApplet.self, settings: "{profile: visa, limit: 1, pdol: 9F66019F020A5F2A019F3700}"),
+      Variant(
+        type: EMVApplet.self, settings: "{profile: mastercard, limit: 1, pdol: 9F3501, cdol: 9F02099F34009F3701}"),
+    ]
+  ) {
+    let sale = "000000001234 000000000000 0840 0000000000 0840 260115 00 01020304"
+    let (online, offline) = ("80A80000 8321 36C04000 \(sale)", "80A80000 8321 26000000 \(sale)")
+    let (begin, rest) = ("80A80000 8300", "\(sale) 22 0000 0000000000000000 1F0302")
+    return try [
+      (0, steps(offline, "00B20114", "00B2011C", "00B20124", "80CA9F36", "00B2015C", "80CA9F4F", "select", online)),
+      (1, steps("lift 01", "select", online, "80CA9F13")),
+      (2, steps(begin, "80EA0000 01020304", "00B20114", "80AE5000 \(rest)", "80CA9F4D")),
+      (3, steps("lift 02", "select", begin, "80AE9000 \(rest)")), (4, steps(online)),
+      (5, steps("80A80000 830C 20 \(hexRun(of: "00", 10)) 08")),
+      (6, steps("80A80000 830122", "80AE9000 \(hexRun(of: "00", 9)) 01")),
+    ]
+  }
+}
+
+private struct PaymentClient: AppletClient {
+  private static let logFile: UInt8 = 11
+
+  private var hasPaid = false
+
+  mutating func observe(_ response: ResponseAPDU, to command: CommandAPDU) throws {
+    if command.ins == 0xA4, response.status.isCompleted { hasPaid = false }
+    guard command.ins != 0xB2 || command.p2 >> 3 != Self.logFile else { return }
+    guard try TLV.list(response.data).flattened()[tag: 0x9F27] != nil else { return }
+    try require(!exchange(&hasPaid, with: true), "one selection gave two cryptograms")
+  }
+}

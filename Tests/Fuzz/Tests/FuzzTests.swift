@@ -1,0 +1,22 @@
+import AppletTestSupport
+import RigBytes
+import RigFuzzing
+import RigISO7816
+import Testing
+
+@Suite struct FuzzTests {
+  /// A seed that is refused no longer leads the fuzzer to the code that it was written for.
+  @Test(arguments: FuzzTarget.all) func everySeedIsAccepted(target: FuzzTarget) throws {
+    let seeds = try target.seeds()
+    #expect(!seeds.isEmpty)
+    for (index, seed) in seeds.enumerated() { #expect(try target.run(seed), "seed \(index)") }
+  }
+
+  @Test(arguments: FuzzTarget.all) func damagedSeedsGiveNoFinding(target: FuzzTarget) throws {
+    var random = SeededRandom(seed: 14443)
+    let seeds = try target.seeds()
+    for input in [[]] + (0..<30).map({ random.damage(seeds[$0 % seeds.count]) }) {
+      #expect(throws: Never.self, "\(input.hex)") { try target.run(input) }
+    }
+  }
+}
