@@ -153,12 +153,10 @@ let testSuites: [Target] = [
     name: "taprig-racer", dependencies: ["CoreNFC", "SecureElementCredential"], path: "Tests/Racer",
     swiftSettings: strict),
   .target(
-    name: "RigSimulation", dependencies: ["RigArbiter", "RigFrontend", "RigRouter", "RigWorkerHost"],
+    name: "RigSimulation", dependencies: ["RigArbiter", "RigBytes", "RigFrontend", "RigRouter", "RigWorkerHost"],
     path: "Tests/Simulation/Model", swiftSettings: strict),
   .executableTarget(
     name: "taprig-simulate", dependencies: ["RigSimulation"], path: "Tests/Simulation/Runner", swiftSettings: strict),
-  .testTarget(
-    name: "SimulationTests", dependencies: ["RigSimulation"], path: "Tests/Simulation/Tests", swiftSettings: strict),
   .target(
     name: "AppletTestSupport", dependencies: ["AppletKit", "RigBytes"], path: "Tests/AppletSupport",
     swiftSettings: strict),

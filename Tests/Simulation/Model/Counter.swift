@@ -6,19 +6,29 @@ import RigWire
 struct CounterApplet: Applet {
   static let typeName = "counter"
   static let aid: AID = "F0434F554E54"
-  static let (count, pay): (UInt8, UInt8) = (0x01, 0x02)
+  static let commandClass: UInt8 = 0x80
+  /// The command's number and the counter, which are stored together and begin the response.
+  static let entryLength = 8
+  private static let (count, pay): (UInt8, UInt8) = (0x01, 0x02)
 
-  let installation = Installation(aid: aid, deadline: .milliseconds(400))
+  let installation = Installation(aid: aid, deadline: Lab.deadline)
 
   init(settings: Settings) {}
+
+  static func command(_ number: [UInt8], selects: Bool, pays: Bool = false) -> [UInt8] {
+    (selects ? .select(aid) : CommandAPDU(cla: commandClass, ins: pays ? pay : count, data: number)).bytes
+  }
 
   func select(_ command: CommandAPDU, in context: AppletContext) -> ResponseAPDU { .success }
 
   func process(_ command: CommandAPDU, in context: AppletContext) throws -> ResponseAPDU {
-    let counter = (UInt32(bigEndianBytes: try context.storage.read("counter") ?? []) + 1).bigEndianBytes
-    context.storage.write(counter, to: "counter")
+    let counter = UInt32(bigEndianBytes: try context.storage.read("counter")?.suffix(4) ?? []) + 1
+    let entry = command.data + counter.bigEndianBytes
+    context.storage.write(entry, to: "counter")
     if command.ins == Self.pay { context.recordPayment() }
-    return ResponseAPDU(command.data + counter + context.credential.utf8)
+    // A wrong PIN must cost its try, so a command that answers an error is stored like any other.
+    let isWrongPIN = command.ins == Self.count && counter % 4 == 0
+    return ResponseAPDU(entry + context.credential.utf8, status: isWrongPIN ? .conditionsNotSatisfied : .success)
   }
 }
 
@@ -27,6 +37,9 @@ final class FallibleStore: StateStore {
   struct DiskFull: Error {}
 
   var failsNextCommit = false
+  /// Every value that has been committed.
+  private(set) var everStored: Set<[UInt8]> = []
+  private var staged: [[UInt8]] = []
   private var durable: [StateScope: [String: [UInt8]]] = [:]
   private var working: [StateScope: [String: [UInt8]]] = [:]
   private var isDirty = false
@@ -37,6 +50,7 @@ final class FallibleStore: StateStore {
 
   func stage(_ writes: [StateWrite]) {
     for write in writes { working[write.scope, default: [:]][write.key] = write.value }
+    staged += writes.compactMap(\.value)
     isDirty = true
   }
 
@@ -49,7 +63,8 @@ final class FallibleStore: StateStore {
     guard exchange(&isDirty, with: false) else { return }
     if exchange(&failsNextCommit, with: false) { throw DiskFull() }
     durable = working
+    everStored.formUnion(exchange(&staged, with: []))
   }
 
-  func rollBack() { (working, isDirty) = (durable, false) }
+  func rollBack() { (working, staged, isDirty) = (durable, [], false) }
 }

@@ -5,10 +5,13 @@ import RigConfig
 import RigPOSIX
 import RigSecurityDomainApplet
 
-/// The config that every run uses: two phones with three apps, and two cards.
+/// The config that every run uses: two phones with three apps, two cards, two workers and a physical antenna.
 package struct Lab: Sendable {
   static let phones = ["phone", "express"]
   static let cards = ["card-1", "card-2"]
+  static let devices = phones + cards
+  static let antenna = "lane"
+  static let deadline = Duration.milliseconds(400)
   static let apps = ["app.a", "app.b", "app.c"]
   static let walletCards = ["debit", "credit"]
   static let bundle = UUID(uuid: (1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1))
@@ -31,8 +34,9 @@ package struct Lab: Sendable {
     let apps = Self.apps.map { "{bundle: ., id: \($0), consent: given}" }.joined(separator: ", ")
     let yaml = """
       clock: manual
-      deadline: 400ms
+      deadline: \(Self.deadline.milliseconds)ms
       worker_processes: 2
+      antennas: [{name: \(Self.antenna), type: pcsc, address: "127.0.0.1:35963"}]
       devices:
         - {name: phone, kind: phone, apps: [\(apps)], wallet: [{name: debit, type: counter}, {name: credit, type: counter}]}
         - name: express

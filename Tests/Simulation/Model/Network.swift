@@ -1,3 +1,4 @@
+import RigISO7816
 import RigPOSIX
 import RigWire
 
@@ -11,90 +12,75 @@ final class Pipe {
   }
 
   /// The receiver, and what it calls the sender.
-  let host: any Host
+  let host: Host
   let peer: PeerID
-  weak var reverse: Pipe?
-  var packets: [Packet] = []
-  var isClosed = false
+  var heldUntil = Instant.zero
+  fileprivate(set) weak var reverse: Pipe?
+  fileprivate var packets: [Packet] = []
+  fileprivate var isClosed = false
 
-  init(to host: any Host, from peer: PeerID) { (self.host, self.peer) = (host, peer) }
+  fileprivate init(to host: Host, from peer: PeerID) { (self.host, self.peer) = (host, peer) }
 
-  /// Loses any number of the last packets. Both ends learn of it later, and not together.
-  func cut(_ dice: Dice) {
-    for pipe in [self, reverse].compactMap(\.self) where !pipe.isClosed {
-      pipe.isClosed = true
-      pipe.packets = pipe.packets.prefix(dice.below(pipe.packets.count + 1)) + [.closed]
+  /// G3 assumes that the arbiter never finds its link to a living router gone before the router does. They share a
+  /// machine, where only the router ends that connection.
+  fileprivate var awaitsRouter: Bool {
+    guard isClosed, packets.count == 1, peer == .router, host.program.hello?.role == .arbiter, let reverse else {
+      return false
     }
+    return reverse.host.isAlive && !reverse.packets.isEmpty
   }
 }
 
-/// A process in the simulation: one of the rig's, or a client.
-protocol Host: AnyObject {
-  var name: String { get }
-  var isAlive: Bool { get set }
-  /// As under SIGSTOP.
-  var stoppedUntil: Instant { get set }
-  var nextTurn: Instant { get }
-  /// By what this process calls the other end.
-  var outgoing: [PeerID: Pipe] { get set }
-
-  func accept() -> PeerID
-  func take(_ packet: Pipe.Packet, from pipe: Pipe, now: Instant)
-  /// Ends a turn, and returns what it sent.
-  func endTurn(now: Instant) -> [(PeerID, Record)]
-}
-
-final class Running<Machine: Node>: Host {
-  let name: String
-  var machine: Machine
-  var isAlive = true
-  var stoppedUntil = Instant.zero
-  private(set) var nextTurn = Instant.zero
-  var outgoing: [PeerID: Pipe] = [:]
-
-  /// What the process's actor does between the machine and the sockets.
-  private let store: (inout Machine) -> Void
-  private var lastPeer = PeerID.firstAccepted.rawValue
-  private var known: Set<PeerID> = []
-
-  init(_ name: String, _ machine: Machine, store: @escaping (inout Machine) -> Void = { _ in }) {
-    (self.name, self.machine, self.store) = (name, machine, store)
-  }
-
-  func accept() -> PeerID {
-    lastPeer += 1
-    return PeerID(lastPeer)
-  }
-
-  func take(_ packet: Pipe.Packet, from pipe: Pipe, now: Instant) {
-    switch packet {
-    case .hello(let hello):
-      guard (try? machine.admit(pipe.peer, hello, now: now)) != nil else {
-        return pipe.reverse?.packets.append(.closed) ?? ()
-      }
-      known.insert(pipe.peer)
-      if pipe.reverse?.isClosed == false { pipe.reverse?.packets.append(.welcome) }
-    case .welcome:
-      known.insert(pipe.peer)
-      machine.linked(to: pipe.peer, now: now)
-    case .record(let record) where record.header.kind == .ping:
-      machine.outbox.send(Header(.pong, sequence: record.header.sequence), to: pipe.peer)
+extension Pipe.Packet: CustomStringConvertible {
+  var description: String {
+    switch self {
+    case .hello(let hello): return "hello \(hello.role) \(hello.token ?? hello.name ?? "")"
+    case .welcome: return "welcome"
+    case .closed: return "closed"
     case .record(let record):
-      if known.contains(pipe.peer) { machine.receive(record, from: pipe.peer, now: now) }
-    case .closed:
-      outgoing[pipe.peer] = nil
-      if known.remove(pipe.peer) != nil { machine.lost(pipe.peer, now: now) }
+      let (header, isText) = (record.header, record.payload.allSatisfy { (32..<127).contains($0) })
+      return "\(header.kind) tap \(header.tap.rawValue) sequence \(header.sequence) epoch \(header.epoch.rawValue) "
+        + "code \(header.code) \(isText ? record.text : record.payload.hex)"
+    }
+  }
+}
+
+/// All that is on its way between processes.
+final class Network {
+  /// The pipes that hold packets.
+  private var busy: [Pipe] = []
+
+  func connect(_ client: Host, to server: Host, at address: PeerID, saying hello: Hello) {
+    let (up, down) = (Pipe(to: server, from: server.accept()), Pipe(to: client, from: address))
+    (up.reverse, down.reverse) = (down, up)
+    (client.outgoing[address], server.outgoing[up.peer]) = (up, down)
+    send(.hello(hello), by: up)
+  }
+
+  func send(_ packet: Pipe.Packet, by pipe: Pipe?) {
+    guard let pipe, !pipe.isClosed else { return }
+    if pipe.packets.isEmpty { busy.append(pipe) }
+    pipe.packets.append(packet)
+  }
+
+  /// Loses any number of the last packets each way. Both ends learn of it later, and not together.
+  func cut(_ connection: Pipe, _ dice: Dice) {
+    for case let pipe? in [connection, connection.reverse] where !pipe.isClosed {
+      send(.closed, by: pipe)
+      pipe.packets.removeSubrange(dice.below(pipe.packets.count)..<pipe.packets.count - 1)
+      pipe.isClosed = true
     }
   }
 
-  func endTurn(now: Instant) -> [(PeerID, Record)] {
-    nextTurn = machine.advance(to: now)
-    store(&machine)
-    machine.outbox.notes.removeAll()
-    var sent: [(PeerID, Record)] = []
-    machine.outbox.drain { [known] peer, frame in
-      if known.contains(peer) { sent += FrameReader(frame).map { (peer, $0) } }
+  /// The first packet of any pipe that can deliver, or of any that leads to `receiver`.
+  func take(_ dice: Dice, now: Instant, for receiver: Host? = nil) -> (Pipe.Packet, Pipe)? {
+    let ready = busy.filter {
+      $0.heldUntil <= now && $0.host.stoppedUntil <= now && (receiver == nil || $0.host === receiver)
+        && !$0.awaitsRouter
     }
-    return sent
+    guard !ready.isEmpty else { return nil }
+    let pipe = dice.pick(ready)
+    if pipe.packets.count == 1 { busy.removeAll { $0 === pipe } }
+    return (pipe.packets.removeFirst(), pipe)
   }
 }

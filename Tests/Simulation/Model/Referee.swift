@@ -1,21 +1,13 @@
-import RigPOSIX
+import RigISO7816
 import RigWire
-
-/// A guarantee that did not hold.
-package struct Breach: Error, CustomStringConvertible {
-  package let guarantee: String
-  package let reason: String
-  package internal(set) var seed: UInt64 = 0
-  package internal(set) var step = 0
-
-  package var description: String { "\(guarantee) was breached at step \(step) of seed \(seed): \(reason)" }
-}
 
 /// Judges a run by what clients asked and were told. It never looks inside a state machine.
 final class Referee {
   /// What one client can know of its hold on one interface of one phone.
   final class Claim {
-    let name: String
+    let holder: String
+    let device: String
+    let interface: PhoneInterface
     /// Requests that could give it a grant, and have no answer yet.
     var openRequests = 0
     /// The last step at which it had such a request.
@@ -24,31 +16,46 @@ final class Referee {
     var mayHold = false
     var requestsMade = 0
 
-    init(_ name: String) { self.name = name }
+    init(of holder: String, on device: String, _ interface: PhoneInterface) {
+      (self.holder, self.device, self.interface) = (holder, device, interface)
+    }
+
+    var name: String { "\(holder) on \(device), \(interface)" }
   }
 
+  static let wallet = "wallet"
+
+  let seed: UInt64
   var step = 0
   private(set) var breach: Breach?
-  /// How often each interesting thing happened, so that a run which did nothing cannot pass.
-  private(set) var seen: [String: Int] = [:]
+  var tally = Tally()
+  /// The latest on each phone, which any app may try to use.
+  var wiredEpochs: [String: Epoch] = [:]
   /// The contactless claim of each phone that was last confirmed, with the step at which it was asked for.
   private var confirmed: [String: (claim: Claim, askedAt: Int)] = [:]
-  private var claims: [String: Claim] = [:]
+  private var claims: [Claim] = []
+  private var commandsRun: Set<ArraySlice<UInt8>> = []
   private var counters: Set<[UInt8]> = []
   private var paidEpochs: Set<Epoch> = []
 
-  func require(_ holds: Bool, _ guarantee: String, _ reason: @autoclosure () -> String) {
-    if !holds, breach == nil { breach = Breach(guarantee: guarantee, reason: reason(), step: step) }
+  init(seed: UInt64) { self.seed = seed }
+
+  /// Tells one command from all others, since a step sends one at most.
+  var commandNumber: [UInt8] { UInt32(step).bigEndianBytes }
+
+  func require(_ holds: Bool, _ guarantee: Guarantee, _ reason: @autoclosure () -> String) {
+    if !holds, breach == nil { breach = Breach(guarantee: guarantee, seed: seed, step: step, reason: reason()) }
   }
 
-  func count(_ event: String) { seen[event, default: 0] += 1 }
+  func count(_ event: String) { tally.events[event, default: 0] += 1 }
 
   /// - Parameter holder: An app's token, or `wallet`.
   func claim(of holder: String, on device: String, _ interface: PhoneInterface) -> Claim {
-    let name = "\(holder) on \(device), \(interface)"
-    if let claim = claims[name] { return claim }
-    let claim = Claim(name)
-    claims[name] = claim
+    if let claim = claims.last(where: { $0.interface == interface && $0.device == device && $0.holder == holder }) {
+      return claim
+    }
+    let claim = Claim(of: holder, on: device, interface)
+    claims.append(claim)
     return claim
   }
 
@@ -63,8 +70,8 @@ final class Referee {
     claim.lastRequestStep = step
   }
 
-  func confirm(_ claim: Claim, on device: String, askedAt: Int) {
-    if confirmed[device]?.askedAt ?? -1 < askedAt { confirmed[device] = (claim, askedAt) }
+  func confirm(_ claim: Claim, askedAt: Int) {
+    if confirmed[claim.device]?.askedAt ?? -1 < askedAt { confirmed[claim.device] = (claim, askedAt) }
     count("presentments")
   }
 
@@ -79,25 +86,36 @@ final class Referee {
   }
 
   /// The router passed a command or a response under somebody's grant.
-  func passed(under claim: Claim, on device: String, _ interface: PhoneInterface) {
-    require(claim.mayHold, "G3", "traffic passed for \(claim.name), after the call that ended its grant had returned")
-    guard interface == .contactless, let (other, askedAt) = confirmed[device], other !== claim else { return }
+  func passed(under claim: Claim) {
+    require(claim.mayHold, .g3, "traffic passed for \(claim.name), after the call that ended its grant had returned")
+    guard claim.interface == .contactless, let (other, askedAt) = confirmed[claim.device], other !== claim else {
+      return
+    }
     require(
-      claim.openRequests > 0 || claim.lastRequestStep >= askedAt, "G1",
+      claim.openRequests > 0 || claim.lastRequestStep >= askedAt, .g1,
       "traffic passed for \(claim.name), after \(other.name) had been told that it presents")
   }
 
-  /// A client got an answer from the counter applet.
-  func check(_ response: ArraySlice<UInt8>, from device: String, to number: [UInt8], isPayment: Bool, epoch: Epoch) {
+  /// The router sent a command to be run.
+  func run(_ command: ArraySlice<UInt8>) {
+    guard command.first == CounterApplet.commandClass else { return }
+    require(commandsRun.insert(command).inserted, .g5, "a command was sent to be run twice")
+  }
+
+  /// A client got an answer.
+  ///
+  /// - Parameter epoch: The grant that it came under, if the command asked for a payment.
+  func check(_ response: ArraySlice<UInt8>, from device: String, to number: [UInt8], paidUnder epoch: Epoch? = nil) {
     guard response.count >= 6 else { return }
-    require(response.starts(with: number), "G5", "\(device) gave the answer to another command")
-    guard response.count >= 10 else { return }
+    require(response.starts(with: number), .g5, "\(device) gave the answer to another command")
+    guard response.count >= CounterApplet.entryLength + 2 else { return }
     require(
-      counters.insert(Array(device.utf8) + response.dropFirst(4)).inserted, "G6", "a counter of \(device) repeated")
+      counters.insert(Array(device.utf8) + response.dropFirst(4).dropLast(2)).inserted, .g6,
+      "a counter of \(device) repeated")
     count("counters")
-    let credential = String(decoding: response.dropFirst(8).dropLast(2), as: UTF8.self)
-    guard isPayment, Lab.walletCards.contains(credential) else { return }
-    require(paidEpochs.insert(epoch).inserted, "G2", "one Wallet grant on \(device) bought two payments")
+    let credential = String(decoding: response.dropFirst(CounterApplet.entryLength).dropLast(2), as: UTF8.self)
+    guard let epoch, Lab.walletCards.contains(credential) else { return }
+    require(paidEpochs.insert(epoch).inserted, .g2, "one Wallet grant on \(device) bought two payments")
     count("payments")
   }
 }

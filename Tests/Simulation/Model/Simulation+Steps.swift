@@ -1,4 +1,3 @@
-import RigArbiter
 import RigPOSIX
 import RigWire
 
@@ -8,96 +7,118 @@ extension Simulation {
     referee.step += 1
     now = now + .microseconds(dice.below(1000))
     switch dice.below(1000) {
-    case 0..<700: if !deliverOne() { actAsClient() }
-    case 700..<930: actAsClient()
-    case 930..<965: fireTimers()
-    case 965..<998: repair(dice.pick(seats))
-    default: injectFault()
+    case ..<faultRate: injectFault()
+    case ..<600: if !deliver() { actAsClient() }
+    case ..<920: actAsClient()
+    case ..<955: fireTimers()
+    case ..<960: dice.pickIfAny(dice.pick(seats).host.connections)?.heldUntil = now + .milliseconds(dice.below(60))
+    default: for seat in seats where dice.oneIn(3) { repair(seat) }
     }
   }
 
-  /// False when nothing waits.
-  @discardableResult func deliverOne() -> Bool {
-    let ready = pipes.filter { !$0.packets.isEmpty && $0.host.stoppedUntil <= now }
-    guard !ready.isEmpty else { return false }
-    let pipe = dice.pick(ready)
-    var packet = pipe.packets.removeFirst()
-    if case .closed = packet { pipes.removeAll { $0 === pipe } }
-    guard pipe.host.isAlive else { return true }
-    if isRouter(pipe.host) { watch.entering(packet, from: pipe.peer, now: now) }
-    if case .welcome = packet, pipe.peer == .router, pipe.host === services[.frontend]?.host { fields = FieldWatch() }
-    if sabotage == .routerEpoch, isRouter(pipe.host), case .record(let record) = packet, record.header.kind == .open {
-      var header = record.header
-      header.epoch = watch.wiredEpoch(of: record.text) ?? header.epoch
-      packet = .record(Record(header, record.payload))
+  /// Gives one process a turn with one or more packets. False when none waits.
+  func deliver() -> Bool {
+    var next = network.take(dice, now: now)
+    guard let host = next?.1.host else { return false }
+    guard host.isAlive else { return true }
+    while let (packet, pipe) = next {
+      log("\(host.name) from \(pipe.peer.rawValue): \(packet)")
+      do {
+        try host.take(packet, from: pipe.peer, now: now)
+        if case .hello = packet { network.send(.welcome, by: pipe.reverse) }
+        if case .record(let record) = packet, record.header.kind == .rejoin { network.cut(pipe, dice) }
+      } catch { network.cut(pipe, dice) }
+      if host.program.sendsAtOnce { flush(host) }
+      next = dice.oneIn(2) ? network.take(dice, now: now, for: host) : nil
     }
-    pipe.host.take(packet, from: pipe, now: now)
-    if sabotage == .arbiterEpoch, let arbiter = pipe.host as? Running<ArbiterMachine> {
-      arbiter.machine.receive(
-        Record(.notice, RouterReport.acknowledged(epoch: Epoch(rawValue: .max))), from: .router, now: now)
-    }
-    endTurn(of: pipe.host)
+    endTurn(of: host)
     return true
   }
 
   func fireTimers() {
-    for host in rig.map(\.host) where host.isAlive && host.stoppedUntil <= now && host.nextTurn <= now {
-      endTurn(of: host)
-    }
+    for seat in rig where seat.host.isRunning(at: now) && seat.host.nextTurn <= now { endTurn(of: seat.host) }
   }
 
-  func endTurn(of host: any Host) {
-    for (peer, record) in host.endTurn(now: now) {
-      if isRouter(host) { watch.leaving(record, to: peer, now: now) }
-      if host === services[.frontend]?.host { fields.leaving(record, to: peer, referee) }
-      if let pipe = host.outgoing[peer], !pipe.isClosed { pipe.packets.append(.record(record)) }
-    }
+  func endTurn(of host: Host) {
+    guard !host.isDoomed else { return kill(host) }
+    host.advance(to: now)
+    flush(host)
+    for watch in host.watches { watch.turnEnded(now: now, next: host.nextTurn) }
+    if host.program.hasExited { kill(host) }
   }
 
   /// Starts a process that is dead, and makes the connections that it lacks.
   func repair(_ seat: Seat) {
-    if !seat.host.isAlive { seat.running = seat.make() }
-    guard let hello = seat.running.hello, seat.host.stoppedUntil <= now else { return }
-    for server in seat.running.servers where seat.host.outgoing[server] == nil {
-      guard let host = services[server]?.host, host.isAlive else { continue }
-      let (up, down) = (Pipe(to: host, from: host.accept()), Pipe(to: seat.host, from: server))
-      (up.reverse, down.reverse, up.packets) = (down, up, [.hello(hello)])
-      (seat.host.outgoing[server], host.outgoing[up.peer]) = (up, down)
-      pipes += [up, down]
+    if !seat.host.isAlive { seat.restart() }
+    let host = seat.host
+    for address in host.program.servers where host.outgoing[address] == nil && host.isRunning(at: now) {
+      guard let server = services[address]?.host, server.isAlive, let hello = host.program.hello else { continue }
+      network.connect(host, to: server, at: address, saying: hello)
     }
   }
 
-  func kill(_ seat: Seat) {
-    seat.host.isAlive = false
-    for (_, pipe) in exchange(&seat.host.outgoing, with: [:]).sorted(by: { $0.key.rawValue < $1.key.rawValue }) {
-      pipe.cut(dice)
+  func kill(_ host: Host) {
+    log("\(host.name) dies")
+    host.isAlive = false
+    for pipe in host.connections { network.cut(pipe, dice) }
+    host.outgoing = [:]
+  }
+
+  private func flush(_ host: Host) {
+    host.flush(now: now) { record, pipe in
+      referee.tally.note(record)
+      network.send(.record(record), by: pipe)
     }
   }
 
   private func actAsClient() {
-    // One app has the stage for a while, or none would stay in the foreground long enough to present.
-    let favourite = apps[referee.step / 400 % apps.count]
-    let host = dice.pick(
-      [favourite, favourite, dice.pick(apps), dice.oneIn(2) ? user[0] : favourite] + readers + readers
-    ).host
-    guard host.isAlive, host.stoppedUntil <= now else { return }
-    (host as? Running<ModelApp>)?.machine.act(dice, now: now)
-    (host as? Running<ModelReader>)?.machine.act(dice, now: now)
-    (host as? Running<ModelOperator>)?.machine.act(dice, now: now)
+    let seat: Seat? =
+      switch dice.below(20) {
+      // One app has the stage for a while, or none would stay in the foreground long enough to present.
+      case ..<5: apps[(referee.step / 400 + Int(referee.seed % 6)) % apps.count]
+      case ..<7: dice.pick(apps)
+      case ..<8: user
+      case ..<10: services[.frontend]
+      default: dice.pick(readers)
+      }
+    guard let host = seat?.host, host.isRunning(at: now) else { return }
+    host.program.act(dice, now: now)
     endTurn(of: host)
   }
 
   private func injectFault() {
-    referee.count("faults")
-    switch dice.below(10) {
-    case 0, 1, 2: kill(dice.pick(apps + readers))
-    case 3, 4: kill(dice.pick(rig))
-    case 5: if !pipes.isEmpty { dice.pick(pipes).cut(dice) }
-    case 6: dice.pick(rig).host.stoppedUntil = now + .milliseconds(dice.pick([50, 500, 1200]))
-    case 7: now = now + .milliseconds(dice.below(1500))
-    default: dice.pick(stores).failsNextCommit = true
+    let victim = dice.pick(dice.oneIn(4) ? apps + readers : rig)
+    let pause = Duration.milliseconds(dice.pick([50, 500, 1200, 2000]))
+    func note(_ fault: String) {
+      log(fault)
+      referee.count("faults: \(fault)")
+    }
+    switch dice.below(12) {
+    case 0, 1, 2:
+      note("\(victim.name) killed")
+      if dice.oneIn(2) { kill(victim.host) } else { victim.host.isDoomed = true }
+    case 3:
+      note("\(victim.name) stopped")
+      victim.host.stoppedUntil = now + pause
+    case 4, 5:
+      note("connection dropped")
+      guard let pipe = dice.pickIfAny(victim.host.connections) else { return }
+      network.cut(pipe, dice)
+      if dice.oneIn(2) { pipe.heldUntil = now + pause }
+    case 6, 7:
+      note("connection stalled")
+      dice.pickIfAny(victim.host.connections)?.heldUntil = now + pause
+    case 8, 9:
+      note("clock jumped")
+      now = now + .milliseconds(dice.below(1500))
+    case 10:
+      note("disk full")
+      dice.pick(workers).store.failsNextCommit = true
+    default:
+      note("worker replaced")
+      let seat = dice.pick(workers).seat
+      retiring.append(seat.host)
+      seat.restart()
     }
   }
-
-  private func isRouter(_ host: any Host) -> Bool { host === services[.router]?.host }
 }

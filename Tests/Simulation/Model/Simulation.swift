@@ -1,121 +1,79 @@
-import RigArbiter
 import RigConfig
-import RigFrontend
 import RigPOSIX
 import RigRouter
 import RigWire
-import RigWorkerHost
 
 /// The real frontend, router, worker and arbiter machines in one process, under a seeded scheduler that delays
-/// messages, drops connections, stops, kills and restarts processes, and moves both clocks.
+/// messages, drops connections, stops, kills, restarts and replaces processes, and moves both clocks.
 package final class Simulation {
-  /// Takes a check away by tampering with messages, to show that the referee would notice it missing.
-  package enum Sabotage: CaseIterable, Sendable {
-    /// Every wired tap names the grant in force, as if the router did not compare epochs.
-    case routerEpoch
-    /// Every grant counts as acknowledged once sent, as if the arbiter did not compare epochs.
-    case arbiterEpoch
-  }
-
-  /// A process, and how to start it again.
-  final class Seat {
-    let make: () -> (host: any Host, hello: Hello?, servers: [PeerID])
-    var running: (host: any Host, hello: Hello?, servers: [PeerID])
-
-    init(_ make: @escaping () -> (host: any Host, hello: Hello?, servers: [PeerID])) {
-      (self.make, running) = (make, make())
-    }
-
-    var host: any Host { running.host }
-  }
-
   let dice: Dice
-  let referee = Referee()
+  let referee: Referee
+  let network = Network()
   var now = Instant(rawValue: 1_000_000_000)
-  var pipes: [Pipe] = []
+  /// In a thousand steps. Calm runs reach deep states, and stormy ones pile fault on fault.
+  let faultRate: Int
+  /// Given a line for each packet that is delivered, and each fault.
+  package var trace: ((String) -> Void)?
+
   private(set) var services: [PeerID: Seat] = [:]
+  private(set) var workers: [(seat: Seat, store: FallibleStore, shards: [Shard])] = []
   private(set) var rig: [Seat] = []
   private(set) var apps: [Seat] = []
   private(set) var readers: [Seat] = []
-  private(set) var user: [Seat] = []
-  private(set) var stores: [FallibleStore] = []
-  private(set) var watch: RouterWatch
-  var fields = FieldWatch()
-  let sabotage: Sabotage?
-  private let seed: UInt64
-  private var memory = ArbiterMemory(start: 0)
+  let user: Seat
+  private(set) var seats: [Seat] = []
+  /// Workers that are handing over to a replacement.
+  var retiring: [Host] = []
 
-  package init(_ lab: Lab, seed: UInt64, sabotage: Sabotage? = nil) {
-    (self.seed, dice, self.sabotage) = (seed, Dice(seed: seed), sabotage)
-    watch = RouterWatch(referee)
-    seatRig(lab.config)
+  package init(_ lab: Lab, seed: UInt64) {
+    let (dice, referee) = (Dice(seed: seed), Referee(seed: seed))
+    (self.dice, self.referee, faultRate) = (dice, referee, dice.pick([1, 3, 6, 15]))
+    user = Seat("user") { Host(ModelOperator(referee)) }
+    readers = (0..<3).map { _ in Seat("reader") { Host(ModelReader(referee)) } }
     apps = Lab.phones.flatMap { phone in
       Lab.apps.map { app in
-        seat { [referee, dice] in ModelApp(app, on: phone, token: dice.identifier().uuidString, referee: referee) }
+        Seat("app") { Host(ModelApp(app, on: phone, token: "\(app)/\(dice.below(.max))", referee: referee)) }
       }
     }
-    readers = (0..<3).map { _ in seat { [referee] in ModelReader(referee) } }
-    user = [seat { [referee] in ModelOperator(referee) }]
+    seatRig(lab.config)
+    seats = rig + apps + readers + [user]
   }
 
-  /// Runs with faults, and then checks that the rig serves again without them. Returns how often things happened.
-  package func run(steps: Int) throws(Breach) -> [String: Int] {
-    defer { for seat in seats { seat.host.outgoing = [:] } }
+  /// Runs with faults, and then checks that the rig serves again without them.
+  package func run(steps: Int) throws(Breach) -> Tally {
+    defer { for host in seats.map(\.host) + retiring { host.outgoing = [:] } }
     for seat in seats { repair(seat) }
     while referee.step < steps, referee.breach == nil { takeStep() }
     if referee.breach == nil { checkRecovery() }
-    guard var breach = referee.breach else { return referee.seen }
-    breach.seed = seed
-    throw breach
+    if let breach = referee.breach { throw breach }
+    return referee.tally
   }
 
-  var seats: [Seat] { rig + apps + readers + user }
-
-  private func seat<Model: Client>(_ make: @escaping () -> Model) -> Seat {
-    Seat {
-      let client = make()
-      return (Running("\(client.hello.role)", client), client.hello, client.servers)
-    }
+  func log(_ event: @autoclosure () -> String) {
+    trace?("\(referee.step) at \(now.rawValue / 1_000_000) ms: \(event())")
   }
 
   private func seatRig(_ config: RigConfig) {
-    services[.router] = Seat { [unowned self] in
-      watch = RouterWatch(referee)
-      return (Running("router", RouterMachine(config)), nil, [])
+    let (disk, referee) = (Disk(), referee)
+    let router = Seat("router") {
+      let deadlines = DeadlineWatch(of: "the router", limit: Lab.deadline, referee)
+      return Host(
+        RouterService(RouterMachine(config)), watchedBy: [GrantWatch(referee), HandOverWatch(referee), deadlines])
     }
-    services[.frontend] = Seat { [dice] in
-      let machine = FrontendMachine(config, endpoint: "", firstField: UInt32(dice.below(1 << 30)))
-      return (Running("frontend", machine), Hello(.frontend), [.router, .arbiter])
+    let frontend = Seat("frontend") { [unowned self] in
+      let deadlines = DeadlineWatch(of: "the frontend", limit: Lab.deadline + .seconds(1), referee)
+      let service = FrontendService(config, disk: disk, kiosk: Kiosk(referee), dice: dice, now: now)
+      return Host(service, watchedBy: [FieldWatch(referee), deadlines])
     }
-    services[.arbiter] = Seat { [unowned self] in
-      memory.start += 1
-      let machine = ArbiterMachine(config, memory: memory, now: now, makeIdentifier: dice.identifier)
-      return (
-        Running("arbiter", machine) { [unowned self] in remember(exchange(&$0.changes, with: [])) }, Hello(.arbiter),
-        [.router]
-      )
+    let arbiter = Seat("arbiter") { [unowned self] in Host(ArbiterService(config, disk: disk, dice: dice, now: now)) }
+    workers = config.workerNames.enumerated().map { index, name in
+      let (store, shards) = (FallibleStore(), config.shards(ofWorker: index + 1))
+      let seat = Seat("worker") {
+        Host(WorkerService(named: name, shards: shards, store: store), watchedBy: [StoreWatch(store, referee)])
+      }
+      return (seat, store, shards)
     }
-    rig = [PeerID.router, .frontend, .arbiter].compactMap { services[$0] }
-    for (index, name) in config.workerNames.enumerated() {
-      let store = FallibleStore()
-      let hello = Hello(
-        .worker, name: name, types: Lab.applets.map { $0.typeName }, shards: config.shards(ofWorker: index + 1))
-      stores.append(store)
-      rig.append(
-        Seat {
-          store.rollBack()
-          return (
-            Running(name, WorkerMachine(applets: Lab.applets, store: store, sharedDirectory: "")) { $0.commit() },
-            hello, [.router]
-          )
-        })
-    }
-  }
-
-  private func remember(_ changes: [StoredChange]) {
-    for change in changes {
-      if case .phone(let name, let record) = change { memory.phones[name] = record }
-      if case .manualTime(let time) = change { memory.manualTime = time }
-    }
+    services = [.router: router, .frontend: frontend, .arbiter: arbiter]
+    rig = [router, frontend, arbiter] + workers.map(\.seat)
   }
 }

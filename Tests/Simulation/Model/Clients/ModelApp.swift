@@ -3,10 +3,10 @@ import RigISO7816
 import RigPOSIX
 import RigWire
 
-/// An app with no manners: it calls in any order without waiting, and goes on using grants that it has given up.
-final class ModelApp: Client {
+/// An app with no manners: it calls in any order without waiting, and uses grants that it has given up or never had.
+final class ModelApp: Program {
   var outbox = Outbox()
-  let hello: Hello
+  let hello: Hello?
   let servers = [PeerID.arbiter, .router]
 
   private let referee: Referee
@@ -38,6 +38,7 @@ final class ModelApp: Client {
 
   func act(_ dice: Dice, now: Instant) {
     if !unanswered.isEmpty, !dice.oneIn(4) { return answer(unanswered.removeFirst()) }
+    if let epoch = referee.wiredEpochs[device], dice.oneIn(20) { wiredEpochs = wiredEpochs.suffix(1) + [epoch] }
     if !wiredEpochs.isEmpty, links.contains(.router), dice.oneIn(3) { return useWire(dice) }
     guard links.contains(.arbiter), calls.count < 3 else { return }
     switch dice.below(20) {
@@ -85,7 +86,7 @@ final class ModelApp: Client {
     guard record.header.kind == .response, record.header.tap == wiredTap, let number = wiredNumber.take() else {
       return
     }
-    referee.check(record.payload, from: device, to: number, isPayment: false, epoch: .none)
+    referee.check(record.payload, from: device, to: number)
   }
 
   private func useCardSession(_ dice: Dice) {
@@ -144,10 +145,10 @@ final class ModelApp: Client {
     let (step, ended) = (referee.step, other.map(referee.ending))
     presenting.insert(session)
     referee.asked(contactless)
-    send(request) { [referee, contactless, device] reply in
+    send(request) { [referee, contactless] reply in
       referee.answered(contactless)
       guard reply != nil else { return }
-      referee.confirm(contactless, on: device, askedAt: step)
+      referee.confirm(contactless, askedAt: step)
       ended?()
     }
   }
@@ -157,6 +158,7 @@ final class ModelApp: Client {
     send(request) { [referee, wired] _ in referee.answered(wired) }
     send(.element(session: session, request: .wiredAccess)) { [weak self] reply in
       guard let self, let epoch = reply?.decode(WiredAccess.self)?.epoch else { return }
+      referee.wiredEpochs[device] = epoch
       wiredEpochs = wiredEpochs.suffix(1) + [epoch]
       openWire(under: epoch)
     }
@@ -176,11 +178,10 @@ final class ModelApp: Client {
 
   private func useWire(_ dice: Dice) {
     guard wiredNumber == nil, !dice.oneIn(6) else { return openWire(under: dice.pick(wiredEpochs)) }
-    let number = UInt32(referee.step).bigEndianBytes
-    let command =
-      wiredCommands == 0 ? .select(CounterApplet.aid) : CommandAPDU(cla: 0x80, ins: CounterApplet.count, data: number)
+    let number = referee.commandNumber
+    let command = CounterApplet.command(number, selects: wiredCommands == 0)
     (wiredNumber, wiredCommands) = (number, wiredCommands + 1)
-    outbox.send(Header(.command, tap: wiredTap), command.bytes[...], to: .router)
+    outbox.send(Header(.command, tap: wiredTap), command[...], to: .router)
   }
 
   private func openWire(under epoch: Epoch) {
@@ -192,7 +193,7 @@ final class ModelApp: Client {
   private func answer(_ command: Record) {
     var header = command.header
     header.kind = .response
-    let number = command.payload.first == 0x80 ? command.payload.suffix(4) : []
+    let number = command.payload.first == CounterApplet.commandClass ? command.payload.suffix(4) : []
     outbox.send(header, number[...], status: .success, to: .router)
     // Sometimes twice, as a careless app might.
     if number.last.map({ $0 % 8 == 0 }) == true { unanswered.append(command) }

@@ -1,0 +1,107 @@
+import RigArbiter
+import RigConfig
+import RigFrontend
+import RigPOSIX
+import RigRouter
+import RigWire
+import RigWorkerHost
+
+/// One of the rig's own processes, around its real machine.
+class Service<Machine: Node>: Program {
+  var machine: Machine
+  let hello: Hello?
+  let servers: [PeerID]
+
+  init(_ machine: Machine, hello: Hello? = nil, servers: [PeerID] = []) {
+    (self.machine, self.hello, self.servers) = (machine, hello, servers)
+  }
+
+  var sendsAtOnce: Bool { false }
+  var hasExited: Bool { false }
+  func act(_ dice: Dice, now: Instant) {}
+  /// The last thing in a turn before the outbox is sent.
+  func store() {}
+
+  final var outbox: Outbox {
+    _read { yield machine.outbox }
+    _modify { yield &machine.outbox }
+  }
+
+  final func admit(_ peer: PeerID, _ hello: Hello, now: Instant) throws(Failure) {
+    try machine.admit(peer, hello, now: now)
+  }
+
+  final func linked(to peer: PeerID, now: Instant) { machine.linked(to: peer, now: now) }
+  final func lost(_ peer: PeerID, now: Instant) { machine.lost(peer, now: now) }
+  final func receive(_ record: Record, from peer: PeerID, now: Instant) {
+    machine.receive(record, from: peer, now: now)
+  }
+
+  final func advance(to now: Instant) -> Instant {
+    defer { store() }
+    return machine.advance(to: now)
+  }
+}
+
+/// What the frontend and the arbiter keep on disk.
+final class Disk {
+  var placements: [String: String] = [:]
+  var memory = ArbiterMemory(start: 0)
+}
+
+final class RouterService: Service<RouterMachine> {
+  override var sendsAtOnce: Bool { true }
+}
+
+final class FrontendService: Service<FrontendMachine> {
+  let kiosk: Kiosk
+  private let disk: Disk
+
+  init(_ config: RigConfig, disk: Disk, kiosk: Kiosk, dice: Dice, now: Instant) {
+    (self.disk, self.kiosk) = (disk, kiosk)
+    var machine = FrontendMachine(config, endpoint: "", firstField: UInt32(dice.below(1 << 30)))
+    machine.restore(disk.placements, now: now)
+    super.init(machine, hello: Hello(.frontend), servers: [.router, .arbiter])
+  }
+
+  override func act(_ dice: Dice, now: Instant) {
+    if let event = kiosk.act(dice) { machine.handle(event, at: 0, now: now) }
+  }
+
+  override func store() {
+    if exchange(&machine.placementsChanged, with: false) { disk.placements = machine.placements }
+    for (_, action) in exchange(&machine.antennaActions, with: []) {
+      kiosk.follow(action, of: machine.placements[Lab.antenna] ?? "")
+    }
+  }
+}
+
+final class ArbiterService: Service<ArbiterMachine> {
+  private let disk: Disk
+
+  init(_ config: RigConfig, disk: Disk, dice: Dice, now: Instant) {
+    self.disk = disk
+    disk.memory.start += 1
+    let machine = ArbiterMachine(config, memory: disk.memory, now: now, makeIdentifier: dice.identifier)
+    super.init(machine, hello: Hello(.arbiter), servers: [.router])
+  }
+
+  override func store() {
+    for change in exchange(&machine.changes, with: []) {
+      if case .phone(let name, let record) = change { disk.memory.phones[name] = record }
+      if case .manualTime(let time) = change { disk.memory.manualTime = time }
+    }
+  }
+}
+
+final class WorkerService: Service<WorkerMachine> {
+  init(named name: String, shards: [Shard], store: FallibleStore) {
+    store.rollBack()
+    super.init(
+      WorkerMachine(applets: Lab.applets, store: store, sharedDirectory: ""),
+      hello: Hello(.worker, name: name, types: Lab.applets.map { $0.typeName }, shards: shards), servers: [.router])
+  }
+
+  override var hasExited: Bool { if case .finished = machine.phase { true } else { false } }
+  override func store() { machine.commit() }
+}
