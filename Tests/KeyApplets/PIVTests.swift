@@ -127,6 +127,20 @@ import Testing
     #expect(try card.send(use(0x11, in: 0xF9, TLV(0x81, hash))).status == .incorrectParameters)
   }
 
+  @Test func anAttestationKeyThatCannotSignIsRefused() throws {
+    let card = try selected(PIVApplet.self, "version: 5.7.0")
+    try administer(card, aes: true)
+    let signer = try AnyPrivateKey.ec(.generate(on: .p256))
+    let root = try CertificateDraft(subject: ["CN": "root"]).selfSigned(with: signer)
+    let agreeing = try AnyPrivateKey.curve25519(Curve25519Key(.x25519, secret: hash))
+    let issuer = try CertificateDraft(subject: ["CN": "key"]).signed(for: agreeing.publicKey, by: root, with: signer)
+    let object = try joined(TLV(0x5C, bytes("5FFF01")), TLV(0x53, TLV(0x70, issuer.der).encoded))
+    #expect(try card.send(0xFE, 0xE1, 0xF9, data: TLV(0x08, hash).encoded) == .success)
+    #expect(try card.send(0xDB, 0x3F, 0xFF, data: object) == .success)
+    #expect(try card.send(generate(0x11, in: 0x9A)).status == .success)
+    #expect(try card.send("00F99A00") == "6985")
+  }
+
   @Test func aConfiguredKeyGetsACertificateAndComesBackAfterAReset() throws {
     let key = try AnyPrivateKey.ec(.generate(on: .p256))
     let card = try selected(PIVApplet.self, "{pin_tries: 1, puk_tries: 1, slots: {9A: {key: \(quoted(key.pem()))}}}")

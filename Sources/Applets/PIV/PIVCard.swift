@@ -122,7 +122,11 @@ struct PIVCard {
       "1.3.6.1.4.1.41482.3.3": profile.version.bytes, "1.3.6.1.4.1.41482.3.7": TLV(0x02, serial).encoded,
       "1.3.6.1.4.1.41482.3.8": key.policy.bytes,
     ]
-    return try CertificateDraft(subject: ["CN": "TapRig PIV attestation \(slot)"], extensions: facts)
-      .signed(for: key.pair.publicKey, by: issuer, with: signer.pair).der
+    let draft = CertificateDraft(subject: ["CN": "TapRig PIV attestation \(slot)"], extensions: facts)
+    // A host may have put in a key that cannot sign, or a certificate that cannot issue.
+    guard let statement = try? draft.signed(for: key.pair.publicKey, by: issuer, with: signer.pair) else {
+      throw StatusWord.conditionsNotSatisfied
+    }
+    return statement.der
   }
 }

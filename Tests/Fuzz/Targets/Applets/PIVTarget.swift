@@ -13,7 +13,12 @@ extension FuzzTarget {
     let point = try ECPrivateKey.generate(on: .p256).publicKey.point.hex
     // The two smallest primes above 3 × 2^510 make a modulus of 1024 bits.
     let primes = "0140 C0\(hexRun(of: "00", 61))02F9 0240 C0\(hexRun(of: "00", 61))05E1"
+    let signer = try AnyPrivateKey.ec(ECPrivateKey(curve: .p256, scalar: [UInt8](hex: scalar)))
+    let issuer = try CertificateDraft(subject: ["CN": "batch"], role: .authority(pathLength: 0)).selfSigned(
+      with: signer)
+    let putIssuer = "00DB3FFF 5C035FFF01 \(TLV(0x53, TLV(0x70, issuer.der).encoded).encoded.hex)"
     return try [
+      (0, steps("authenticate", "00FE11F9 0620 \(scalar)", putIssuer, "0047009A AC03 800111", "00F99A00")),
       (
         0,
         steps(
