@@ -4,6 +4,7 @@ import RigWire
 /// Once faults stop, no command is left hanging, every device serves again, and one more failure stays local (G5, G7).
 extension Simulation {
   func checkRecovery() {
+    delaysOrders = false
     for app in apps { kill(app.host) }
     for worker in workers { worker.store.failsNextCommit = false }
     for host in seats.map(\.host) + retiring where host.isDoomed { kill(host) }

@@ -28,6 +28,7 @@ extension Simulation {
         if case .hello = packet { network.send(.welcome, by: pipe.reverse) }
         if case .record(let record) = packet, record.header.kind == .rejoin { network.cut(pipe, dice) }
       } catch { network.cut(pipe, dice) }
+      delayIfOrders(pipe)
       if host.program.sendsAtOnce { flush(host) }
       next = dice.oneIn(2) ? network.take(dice, now: now, for: host) : nil
     }
@@ -68,7 +69,15 @@ extension Simulation {
     host.flush(now: now) { record, pipe in
       referee.tally.note(record)
       network.send(.record(record), by: pipe)
+      delayIfOrders(pipe)
     }
+  }
+
+  private func delayIfOrders(_ pipe: Pipe?) {
+    guard delaysOrders, let pipe, pipe === services[.arbiter]?.host.outgoing[.router], pipe.heldUntil <= now else {
+      return
+    }
+    if dice.oneIn(2) { pipe.heldUntil = now + .milliseconds(dice.below(40)) }
   }
 
   private func actAsClient() {

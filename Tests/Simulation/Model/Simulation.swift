@@ -12,6 +12,8 @@ package final class Simulation {
   var now = Instant(rawValue: 1_000_000_000)
   /// In a thousand steps. Calm runs reach deep states, and stormy ones pile fault on fault.
   let faultRate: Int
+  /// Whether the arbiter's orders are often slow to reach the router, which is when G3 is hardest to keep.
+  var delaysOrders: Bool
   /// Given a line for each packet that is delivered, and each fault.
   package var trace: ((String) -> Void)?
 
@@ -28,6 +30,7 @@ package final class Simulation {
   package init(_ lab: Lab, seed: UInt64) {
     let (dice, referee) = (Dice(seed: seed), Referee(seed: seed))
     (self.dice, self.referee, faultRate) = (dice, referee, dice.pick([1, 3, 6, 15]))
+    delaysOrders = dice.oneIn(2)
     user = Seat("user") { Host(ModelOperator(referee)) }
     readers = (0..<3).map { _ in Seat("reader") { Host(ModelReader(referee)) } }
     apps = Lab.phones.flatMap { phone in
