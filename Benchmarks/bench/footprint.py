@@ -10,8 +10,6 @@ from pathlib import Path
 from .lab import BenchError, Lab, Report, cpu_seconds, middle, output_of, pss_bytes
 from .results import Result
 
-_CARD = "kind: card, applets: [{type: emv, profile: visa}]"
-
 
 def idle(lab: Lab) -> Iterator[Result]:
     """The built-in rig with nothing to do, supervisor included."""
@@ -26,7 +24,7 @@ def idle(lab: Lab) -> Iterator[Result]:
 
 
 def scale(lab: Lab) -> Iterator[Result]:
-    """100,000 devices against 10,000, as one group and as an entry each."""
+    """100,000 devices against 10,000, as one group, and as an entry each with a card number of its own."""
 
     def start(config: Path) -> Report:
         began = time.monotonic()
@@ -34,9 +32,13 @@ def scale(lab: Lab) -> Iterator[Result]:
             return {"ms": 1000 * (time.monotonic() - began), "mb": sum(map(pss_bytes, rig.pids().values())) / 1e6}
 
     def write(count: int, is_group: bool) -> Path:
-        names = [f"crowd, count: {count}"] if is_group else [f"card{number}" for number in range(count)]
+        group = [(f"crowd, count: {count}", "")]
+        entries = group if is_group else [(f"card{each}", f", pan: {_card_number(each)}") for each in range(count)]
+        lines = [
+            f"  - {{name: {name}, kind: card, applets: [{{type: emv, profile: visa{own}}}]}}\n" for name, own in entries
+        ]
         path = lab.scratch / f"scale-{count}-{is_group}.yaml"
-        path.write_text("devices:\n" + "".join(f"  - {{name: {name}, {_CARD}}}\n" for name in names))
+        path.write_text("devices:\n" + "".join(lines))
         return path
 
     for form, is_group in [("in a group", True), ("listed", False)][: 1 if lab.is_quick else 2]:
@@ -46,6 +48,12 @@ def scale(lab: Lab) -> Iterator[Result]:
             yield Result(name, middle(large, key), unit, middle(small, key), at_most=11)
         growth = max(0, middle(large, "mb") - middle(small, "mb")) * 1e6 / 90_000
         yield Result(f"An idle device, {form}", growth, "bytes", at_most=4096)
+
+
+def _card_number(serial: int) -> str:
+    digits = f"411111{serial:09}"
+    total = sum(int(digit) if place % 2 else sum(divmod(2 * int(digit), 10)) for place, digit in enumerate(digits))
+    return f"{digits}{-total % 10}"
 
 
 def allocations(lab: Lab) -> Iterator[Result]:

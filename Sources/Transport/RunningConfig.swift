@@ -10,8 +10,12 @@ extension RigDirectory {
   package func runningConfig(catalogue: any AppletCatalogue) throws -> RigConfig {
     if let remote { return try outline(as: remote.key.role == .operator ? .operator : .reader).unpack(into: self) }
     guard !processes.isEmpty, Files.exists(configSnapshot) else { throw notRunning }
+    return try RigConfig(runningSource(), catalogue: catalogue)
+  }
+
+  private func runningSource() throws -> ConfigSource {
     let snapshot = try Files.read(configSnapshot, limit: 8 * Settings.maximumFileSize)
-    return try RigConfig(JSONDecoder().decode(ConfigSource.self, from: Data(snapshot)), catalogue: catalogue)
+    return try JSONDecoder().decode(ConfigSource.self, from: Data(snapshot))
   }
 
   private func outline(as role: Hello.Role) throws -> RigOutline {

@@ -31,7 +31,8 @@ import Testing
   }
 
   static let mistakes: [(String, String)] = [
-    ("", "'devices' is missing"),
+    ("", "rig.yaml: the file is empty"),
+    ("version: 1", "'devices' is missing"),
     ("devcies: []", "is 'devcies' a misspelling of it?"),
     (echo + "clok: manual", "line 2: 'clok' is not a key here; did you mean 'clock'?"),
     (echo + "clock: real\nClock: manual", "line 3: 'Clock' is given twice"),
@@ -95,6 +96,20 @@ import Testing
     for name in ["g-0", "g-301", "g-01", "g-+1", "g-", "g-99999999999999999999"] { #expect(devices[name] == nil) }
   }
 
+  @Test func likeDevicesKeepTheirOwnValues() throws {
+    let entries = [
+      "kind: card, applets: [{type: ndef, text: [one, two]}]", "kind: card, applets: [{type: ndef, text: [one, '']}]",
+      "kind: card, applets: [{type: ndef, text: [two, one]}]", "kind: card, applets: [{type: ndef, text: [one]}]",
+      "kind: phone, wallet: [{name: c, type: emv, atc: 1}]", "kind: phone, wallet: [{name: c, type: emv, atc: 2}]",
+      "kind: phone, user: asks, wallet: [{name: c, type: emv, atc: 3}]",
+      "kind: phone, wallet: [{name: c, type: emv, atc: 4, express: yes}]",
+    ].enumerated().map { "{name: d\($0), \($1)}" }
+    let together = try read("devices: [\(entries.joined(separator: ", "))]".utf8).devices.entries
+    let alone = try entries.flatMap { try read("devices: [\($0)]".utf8).devices.entries }
+    #expect(together.map(\.credentials) == alone.map(\.credentials))
+    #expect(together.map(\.phone) == alone.map(\.phone))
+  }
+
   @Test func aSnapshotGivesTheSameConfig() throws {
     let config = try RigConfig(.builtIn, catalogue: AppletLibrary.builtIn)
     let snapshot = try JSONDecoder().decode(ConfigSource.self, from: JSONEncoder().encode(config.source))
@@ -103,7 +118,10 @@ import Testing
   }
 
   @Test(
-    arguments: [("250ms", 250), ("1.5 S", 1500), ("2min", 120_000), ("0", 0), ("5", nil), ("-1s", nil), ("1,5s", nil)]
+    arguments: [
+      ("250ms", 250), ("1.5 S", 1500), ("2min", 120_000), ("0", 0), ("5", nil), ("-1s", nil), ("1,5s", 1500),
+      ("1,500s", nil),
+    ]
       as [(String, Int64?)])
   func readsTimes(text: String, milliseconds: Int64?) { #expect(Duration(text: text)?.milliseconds == milliseconds) }
 }

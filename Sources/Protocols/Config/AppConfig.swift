@@ -35,12 +35,12 @@ package struct AppConfig: Equatable, Sendable {
     entitlements = try Self.entitlements(in: directory, settings: settings)
 
     // Xcode's own Info.plist holds a build variable in place of the identifier.
-    guard let id = try settings["id"]?.text() ?? info["CFBundleIdentifier"]?.text, !id.isEmpty, !id.contains("$") else {
+    guard let id = try settings["id"]?.text() ?? info.text("CFBundleIdentifier"), !id.isEmpty, !id.contains("$") else {
       throw settings.error("\(info.path) has no literal CFBundleIdentifier, so the app needs an 'id' here")
     }
     self.id = id
     teamID =
-      try settings["team_id"]?.text() ?? entitlements["com.apple.developer.team-identifier"]?.text ?? "TAPRIGTEAM"
+      try settings["team_id"]?.text() ?? entitlements.text("com.apple.developer.team-identifier") ?? "TAPRIGTEAM"
     consent = try settings["consent"]?.choice() ?? .ask
     startsInForeground = try settings["starts_in_foreground"]?.bool() ?? true
 

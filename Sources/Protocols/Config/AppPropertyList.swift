@@ -1,38 +1,12 @@
 import FoundationEssentials
 import RigSettings
 
-/// An Info.plist or an entitlements file, XML or binary.
+/// An Info.plist or an entitlements file, XML or binary, or a dictionary in one.
+///
+/// Most of its keys are not the rig's to judge. One is refused only when it nearly spells a key that is looked for.
 package struct PropertyList: Equatable, Sendable {
-  package indirect enum Value: Equatable, Sendable, Decodable {
-    case text(String)
-    case bool(Bool)
-    case list([Value])
-    case dictionary([String: Value])
-    /// A number, a date or data, which no rule reads.
-    case other
-
-    package init(from decoder: any Decoder) throws {
-      let container = try decoder.singleValueContainer()
-      if decoder.codingPath.count > PropertyList.maximumDepth {
-        self = .other
-      } else if let text = try? container.decode(String.self) {
-        self = .text(text)
-      } else if let bool = try? container.decode(Bool.self) {
-        self = .bool(bool)
-      } else if let list = try? container.decode([Value].self) {
-        self = .list(list)
-      } else {
-        self = (try? container.decode([String: Value].self)).map(Value.dictionary) ?? .other
-      }
-    }
-
-    package var text: String? { if case .text(let text) = self { text } else { nil } }
-
-    package subscript(key: String) -> Value? { if case .dictionary(let values) = self { values[key] } else { nil } }
-  }
-
-  /// Deeper values are not looked at.
-  static let maximumDepth = 6
+  private static let maximumValues = 20_000
+  private static let maximumDepth = 64
 
   package let path: String
   private let values: [String: Value]
@@ -40,34 +14,86 @@ package struct PropertyList: Equatable, Sendable {
   package init(path: String, values: [String: Value]) { (self.path, self.values) = (path, values) }
 
   package init(path: String) throws {
+    func fault(_ reason: String) -> SettingsError { SettingsError(file: path, line: nil, reason: reason) }
     let contents = try AppBundleFiles.read(path)
-    do { self.init(path: path, values: try PropertyListDecoder().decode([String: Value].self, from: contents)) } catch {
-      var detail = "its top level is not a dictionary"
-      if case DecodingError.dataCorrupted(let context) = error {
-        detail = context.underlyingError.map { "\($0)" } ?? context.debugDescription
-      }
-      throw SettingsError(file: path, line: nil, reason: "this is not a property list: \(detail)")
+    guard !contents.isEmpty else { throw fault("the file is empty") }
+    guard Self.depth(ofXML: contents) <= Self.maximumDepth else {
+      throw fault("values are nested more than \(Self.maximumDepth) deep")
     }
+    let allowance = Allowance(values: Self.maximumValues)
+    do {
+      let values = try Allowance.$current.withValue(allowance) {
+        try PropertyListDecoder().decode([String: Value].self, from: contents)
+      }
+      self.init(path: path, values: values)
+    } catch DecodingError.dataCorrupted(let context) {
+      throw fault("this is not a property list: \(Self.cause(in: context))")
+    } catch { throw fault("this is not a property list: its top level is not a dictionary") }
+    guard !allowance.isOverdrawn else { throw fault("the file holds more than \(Self.maximumValues) values") }
   }
-
-  package subscript(key: String) -> Value? { values[key] }
 
   /// False when the key is absent.
   package func flag(_ key: String) throws(SettingsError) -> Bool {
-    guard let value = values[key] else { return false }
+    guard let value = try value(key) else { return false }
     guard case .bool(let flag) = value else { throw error(key, "must be <true/> or <false/>") }
     return flag
   }
 
+  package func text(_ key: String) throws(SettingsError) -> String? {
+    guard let value = try value(key) else { return nil }
+    guard let text = value.text else { throw error(key, "must be a string") }
+    return text
+  }
+
   package func texts(_ key: String) throws(SettingsError) -> [String]? {
-    guard let value = values[key] else { return nil }
+    guard let value = try value(key) else { return nil }
     guard case .list(let items) = value, items.allSatisfy({ $0.text != nil }) else {
       throw error(key, "must be an array of strings")
     }
     return items.compactMap(\.text)
   }
 
+  package func dictionary(_ key: String) throws(SettingsError) -> PropertyList? {
+    guard let value = try value(key) else { return nil }
+    guard case .dictionary(let values) = value else { throw error(key, "must be a dictionary") }
+    return PropertyList(path: path, values: values)
+  }
+
   package func error(_ key: String, _ problem: String) -> SettingsError {
-    SettingsError(file: path, line: nil, reason: "\(key) \(problem)")
+    SettingsError(file: path, line: line(of: key), reason: "\(key) \(problem)")
+  }
+
+  private func value(_ key: String) throws(SettingsError) -> Value? {
+    if let value = values[key] { return value }
+    guard let typed = key.closest(among: values.keys) else { return nil }
+    throw error(typed, "is not a key that iOS reads; did you mean '\(key)'?")
+  }
+
+  /// Without the decoder's line number, which is always 1 unless the lines end in CR.
+  private static func cause(in context: DecodingError.Context) -> String {
+    let detail = (context.underlyingError as? CocoaError)?.userInfo["NSDebugDescription"] as? String
+    var words = (detail ?? context.debugDescription).split(separator: " ")
+    if let line = words.dropFirst().dropLast().lastIndex(of: "line") { words.removeSubrange(line - 1...line + 1) }
+    return words.joined(separator: " ")
+  }
+
+  /// The decoder keeps no lines. Nil for a binary list.
+  private func line(of key: String) -> Int? {
+    let text = String(decoding: (try? AppBundleFiles.read(path)) ?? Data(), as: UTF8.self)
+    return text.firstRange(of: "<key>\(key)</key>").map { text[..<$0.lowerBound].count(where: \.isNewline) + 1 }
+  }
+
+  /// The decoder recurses with no limit of its own. Leaving out zero bytes makes the tags of UTF-16 look the same.
+  private static func depth(ofXML contents: Data) -> Int {
+    var (depth, deepest) = (0, 0)
+    for tag in Array(contents).filter({ $0 != 0 }).split(separator: UInt8(ascii: "<")) {
+      let name = tag.prefix { $0 != UInt8(ascii: ">") }
+      if name.starts(with: "/array".utf8) || name.starts(with: "/dict".utf8) { depth = max(0, depth - 1) }
+      if name.starts(with: "array".utf8) || name.starts(with: "dict".utf8), name.last != UInt8(ascii: "/") {
+        depth += 1
+      }
+      deepest = max(deepest, depth)
+    }
+    return deepest
   }
 }

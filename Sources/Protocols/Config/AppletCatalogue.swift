@@ -16,9 +16,9 @@ package protocol AppletCatalogue {
   func describe(_ type: String, settings: Settings, aid: AID?) throws -> AppletDescription
 }
 
-package struct AppletDescription: Codable, Sendable {
+package struct AppletDescription: Hashable, Codable, Sendable {
   /// An entry in the directory applet of that type.
-  package struct Listing: Codable, Sendable {
+  package struct Listing: Hashable, Codable, Sendable {
     package let directory: String
     package let entry: [UInt8]
 

@@ -25,7 +25,12 @@ package struct CredentialReader {
       throw list[Self.maximumInstances].error("a card or credential holds at most \(Self.maximumInstances) applets")
     }
     let entries = try list.map { try Entry($0, typeNames: catalogue.typeNames) }
-    var described = try entries.map { (entry: $0, description: try describe($0, siblings: entries)) }
+    let shared = entries.flatMap { entry in
+      let keys = catalogue.sharedKeys(of: entry.type)
+      return entry.own.filter { keys.contains($0.key) }.map { ($0.key, $0.value) }
+    }
+    let siblings = Dictionary(shared) { first, _ in first }
+    var described = try entries.map { (entry: $0, description: try describe($0, siblings: siblings)) }
 
     let listings = described.flatMap(\.description.listings)
     for type in Set(listings.map(\.directory)).sorted() where !entries.contains(where: { $0.type == type }) {
@@ -34,41 +39,44 @@ package struct CredentialReader {
         YAMLNode.Entry(key: "type", value: YAMLNode(.text(type))), .init(key: "entries", value: YAMLNode(.list(lines))),
       ]
       let entry = try Entry(Settings(YAMLNode(.map(keys)), origin: list[0].origin), typeNames: catalogue.typeNames)
-      described.append((entry, try describe(entry, siblings: [])))
+      described.append((entry, try describe(entry, siblings: [:])))
     }
 
-    let aids = YAMLNode(.list(described.map { YAMLNode(.text($0.description.instance.aid.description)) }))
-    for (index, entry) in entries.enumerated() where catalogue.managesInstances(entry.type) {
-      described[index].description = try describe(entry, siblings: entries, defaults: ["instances": aids])
+    let managers = entries.enumerated().filter { catalogue.managesInstances($1.type) }
+    let listed = managers.isEmpty ? [] : described.map { YAMLNode(.text($0.description.instance.aid.description)) }
+    for (index, entry) in managers {
+      described[index].description = try describe(
+        entry, siblings: siblings, defaults: ["instances": YAMLNode(.list(listed))])
     }
 
-    for (index, (entry, description)) in described.enumerated() {
-      for (earlier, other) in described[..<index] {
-        let both = "\(earlier.label) and \(entry.label)"
-        if other.instance.aid == description.instance.aid {
-          throw entry.settings.error("\(both) both claim the AID \(other.instance.aid)")
-        }
-        if earlier.isDefault, entry.isDefault { throw entry.settings.error("\(both) are both marked as the default") }
+    var owners: [AID: Entry] = [:]
+    var selected: Entry?
+    for (entry, description) in described {
+      let aid = description.instance.aid
+      if let earlier = owners.updateValue(entry, forKey: aid) {
+        throw entry.settings.error("\(earlier.label) and \(entry.label) both claim the AID \(aid)")
+      }
+      if entry.isDefault, let earlier = exchange(&selected, with: entry) {
+        throw entry.settings.error("\(earlier.label) and \(entry.label) are both marked as the default")
       }
     }
     return CredentialSpec(name: name, instances: described.map(\.description.instance))
   }
 
   private func describe(
-    _ entry: Entry, siblings: [Entry], defaults: [String: YAMLNode] = [:]
+    _ entry: Entry, siblings: [String: YAMLNode], defaults: [String: YAMLNode] = [:]
   ) throws -> AppletDescription {
     var own = entry.own
     for (key, value) in defaults where !own.contains(where: { $0.key == key }) {
       own.append(YAMLNode.Entry(key: key, value: value))
     }
     for key in catalogue.sharedKeys(of: entry.type) where !own.contains(where: { $0.key == key }) {
-      let sharers = siblings.filter { catalogue.sharedKeys(of: $0.type).contains(key) }
-      own += sharers.flatMap(\.own).filter { $0.key == key }.prefix(1)
+      if let value = siblings[key] { own.append(YAMLNode.Entry(key: key, value: value)) }
     }
     let node = YAMLNode(.map(own), line: entry.line)
     let settings = try Settings(node, origin: entry.settings.origin)
     // Asked for here too, so that a misspelling of one of them is recognized.
-    for key in Entry.commonKeys { _ = settings[key] }
+    for key in entry.settings.absentKeys { _ = settings[key] }
 
     var description: AppletDescription
     do {
@@ -89,11 +97,9 @@ package struct CredentialReader {
 
 /// The keys that every applet entry has, apart from the applet's own.
 private struct Entry {
-  static let commonKeys = ["type", "name", "aid", "raw", "default", "deadline"]
-
   let settings: Settings
   let type: String
-  let label: String
+  private let name: String
   let line: Int?
   let aid: AID?
   let isRaw: Bool?
@@ -105,19 +111,23 @@ private struct Entry {
     self.settings = settings
     let typeSetting = try settings.required("type")
     let written = try typeSetting.text()
-    guard let type = typeNames.first(where: { Settings.canonical($0) == Settings.canonical(written) }) else {
+    let match =
+      typeNames.contains(written) ? written : typeNames.first { Settings.canonical($0) == Settings.canonical(written) }
+    guard let type = match else {
       let advice = written.closest(among: typeNames) == nil ? ", or list your own type under `workers`" : ""
       throw typeSetting.error("cannot be '\(written.prefix(80))'; \(written.hint(among: typeNames))\(advice)")
     }
     self.type = type
     line = typeSetting.node.line
-    label = "'\(try settings["name"]?.text() ?? type)'" + (line.map { " (line \($0))" } ?? "")
+    name = try settings["name"]?.text() ?? type
     aid = try settings["aid"]?.aid()
     isRaw = try settings["raw"]?.bool()
     isDefault = try settings["default"]?.bool() ?? false
     deadline = try settings["deadline"]?.deadline()
     own = settings.takeUnread()
   }
+
+  var label: String { "'\(name.prefix(80))'" + (line.map { " (line \($0))" } ?? "") }
 }
 
 extension Setting {

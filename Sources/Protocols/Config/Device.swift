@@ -6,9 +6,16 @@ import RigWire
 package final class DeviceEntry: Sendable {
   package enum Kind: String, CaseIterable, Codable, Sendable { case card, phone }
 
-  package enum Contents: Sendable {
+  enum Contents: Equatable, Sendable {
     case card(CredentialSpec)
-    case phone(PhoneConfig)
+    indirect case phone(PhoneConfig)
+
+    var credentials: [CredentialSpec] {
+      switch self {
+      case .card(let credential): [credential]
+      case .phone(let phone): phone.wallet.map(\.credential)
+      }
+    }
   }
 
   package let name: String
@@ -17,29 +24,26 @@ package final class DeviceEntry: Sendable {
   package let uid: [UInt8]?
   package let historicalBytes: [UInt8]
   package let atr: [UInt8]?
-  package let contents: Contents
+  let shared: SharedContents
   /// The number of its first device among all of the rig's.
   package let firstNumber: Int
   package let line: Int?
 
-  package init(
-    name: String, count: Int?, uid: [UInt8]?, historicalBytes: [UInt8], atr: [UInt8]?, contents: Contents,
+  init(
+    name: String, count: Int?, uid: [UInt8]?, historicalBytes: [UInt8], atr: [UInt8]?, shared: SharedContents,
     firstNumber: Int, line: Int?
   ) {
     (self.name, self.count, self.uid, self.historicalBytes, self.atr) = (name, count, uid, historicalBytes, atr)
-    (self.contents, self.firstNumber, self.line) = (contents, firstNumber, line)
+    (self.shared, self.firstNumber, self.line) = (shared, firstNumber, line)
   }
 
-  package var phone: PhoneConfig? { if case .phone(let phone) = contents { phone } else { nil } }
-  package var kind: Kind { phone == nil ? .card : .phone }
+  package var phone: PhoneConfig? { if kind == .phone, case .phone(let phone) = shared.contents { phone } else { nil } }
+  package var kind: Kind { if case .card = shared.model { .card } else { .phone } }
 
   /// A card's one credential, or a phone's Wallet cards.
-  package var credentials: [CredentialSpec] {
-    switch contents {
-    case .card(let credential): [credential]
-    case .phone(let phone): phone.wallet.map(\.credential)
-    }
-  }
+  package var credentials: [CredentialSpec] { shared.contents.credentials }
+  /// Quicker than `credentials`, which puts the settings together.
+  package var appletTypes: [String] { shared.model.credentials.flatMap { $0.instances.map { $0.type } } }
 
   package var members: some RandomAccessCollection<Device> {
     (0..<(count ?? 1)).lazy.map { Device(entry: self, indexInGroup: $0) }

@@ -25,10 +25,10 @@ package struct IssuerConfig: Equatable, Sendable {
       mayProvision = try entitlements.flag(Entitlement.provisioning)
       mayReadPasses = try entitlements.texts(Entitlement.wallet)?.isEmpty == false
       groups = Set(try entitlements.texts(Entitlement.groups) ?? [])
-      let keys = info["NSExtension"]
-      extensionPoint = keys?["NSExtensionPointIdentifier"]?.text
-      hasPrincipalClass = ["NSExtensionPrincipalClass", "NSExtensionMainStoryboard"].contains {
-        keys?[$0]?.text?.isEmpty == false
+      let keys = try info.dictionary("NSExtension")
+      extensionPoint = try keys?.text("NSExtensionPointIdentifier")
+      hasPrincipalClass = try ["NSExtensionPrincipalClass", "NSExtensionMainStoryboard"].contains {
+        try keys?.text($0)?.isEmpty == false
       }
     }
 
@@ -108,7 +108,7 @@ package struct IssuerConfig: Equatable, Sendable {
       throw bundle.error("has no Info.plist: \(directory)")
     }
     let info = try PropertyList(path: "\(directory)/Info.plist")
-    guard let id = try settings["id"]?.text() ?? info["CFBundleIdentifier"]?.text, !id.isEmpty, !id.contains("$") else {
+    guard let id = try settings["id"]?.text() ?? info.text("CFBundleIdentifier"), !id.isEmpty, !id.contains("$") else {
       throw settings.error("\(info.path) has no literal CFBundleIdentifier, so the extension needs an 'id' here")
     }
     return try Part(

@@ -10,6 +10,7 @@ package struct WalletCard: Equatable, Sendable {
 
 package struct PhoneConfig: Equatable, Sendable {
   package static let maximumApps = 256
+  private static let maximumWalletCards = 256
 
   package let user: UserHabit
   /// Those that are true when the rig starts.
@@ -17,7 +18,7 @@ package struct PhoneConfig: Equatable, Sendable {
   package let limits: PhoneLimits
   /// Room in the secure element for provisioned credentials, in bytes.
   package let space: Int
-  package let wallet: [WalletCard]
+  package internal(set) var wallet: [WalletCard]
   package let apps: [AppConfig]
   package let reading: ReadingConfig
   package let provisioning: ProvisioningConfig
@@ -75,6 +76,9 @@ package struct PhoneConfig: Equatable, Sendable {
       let settings = try item.settings()
       let name = try settings.required("name").identifier()
       guard cards[name] == nil else { throw settings.error("this phone already has a Wallet card named '\(name)'") }
+      guard cards.count < maximumWalletCards else {
+        throw settings.error("a phone lists at most \(maximumWalletCards) Wallet cards")
+      }
       let isExpress = try settings["express"]?.bool() ?? false
       let applets = try settings["applets"]?.list().map { try $0.settings() } ?? [settings]
       let card = WalletCard(credential: try reader.credential(named: name, from: applets), isExpress: isExpress)

@@ -22,7 +22,7 @@ package struct ReadingConfig: Equatable, Sendable {
         throw app.info.error(key, "has more than \(Self.maximumListed) entries")
       }
       formats = try app.entitlements.texts(Self.formatsKey) ?? []
-      hasUsageText = app.info[Self.usageKey]?.text?.allSatisfy(\.isWhitespace) == false
+      hasUsageText = try app.info.text(Self.usageKey)?.allSatisfy(\.isWhitespace) == false
       hasSystemCodes = try app.info.texts(Self.systemCodesKey)?.isEmpty == false
     }
 

@@ -2,20 +2,31 @@ import RigISO7816
 import RigSettings
 import RigWire
 
+/// What the built-in applets said of each entry, in the order they were asked. Most say the same as another.
+struct AppletAnswers: Codable, Sendable {
+  fileprivate var distinct: [AppletDescription] = []
+  fileprivate var order: [Int32] = []
+
+  fileprivate subscript(turn: Int) -> AppletDescription? {
+    guard turn < order.count, distinct.indices.contains(Int(order[turn])) else { return nil }
+    return distinct[Int(order[turn])]
+  }
+}
+
 /// Every type that one config may use: the built-in ones, those of its workers, and `vpcd`.
 final class RigCatalogue: AppletCatalogue {
   let typeNames: [String]
-  /// What the built-in applets said of each entry, in the order they were asked.
-  private(set) var answers: [AppletDescription] = []
+  private(set) var answers = AppletAnswers()
   private(set) var simulatorPorts: Set<SimulatorPort> = []
 
   private let builtIn: any AppletCatalogue
   private let outside: [String: WorkerConfig.AppletType]
-  private var recorded: ArraySlice<AppletDescription>
+  private let recorded: AppletAnswers
+  private var places: [AppletDescription: Int32] = [:]
 
   /// - Parameter recorded: The `answers` for the same text. They stand in for files that may since have changed.
-  init(builtIn: any AppletCatalogue, workers: [WorkerConfig], recorded: [AppletDescription]) {
-    (self.builtIn, self.recorded) = (builtIn, recorded[...])
+  init(builtIn: any AppletCatalogue, workers: [WorkerConfig], recorded: AppletAnswers) {
+    (self.builtIn, self.recorded) = (builtIn, recorded)
     let types = workers.flatMap(\.types)
     outside = Dictionary(types.map { ($0.name, $0) }) { $1 }
     typeNames = builtIn.typeNames + [SimulatorPort.typeName] + types.map(\.name)
@@ -28,13 +39,17 @@ final class RigCatalogue: AppletCatalogue {
   func describe(_ type: String, settings: Settings, aid: AID?) throws -> AppletDescription {
     if type == SimulatorPort.typeName { return try describeSimulator(settings, aid: aid) }
     if let type = outside[type] { return try describe(type, settings: settings, aid: aid) }
-    if let answer = recorded.popFirst(), answer.instance.type == type {
+    if let answer = recorded[answers.order.count], answer.instance.type == type {
       _ = settings.all
-      answers.append(answer)
-      return answer
+      return record(answer)
     }
-    let answer = try builtIn.describe(type, settings: settings, aid: aid)
-    answers.append(answer)
+    return record(try builtIn.describe(type, settings: settings, aid: aid))
+  }
+
+  private func record(_ answer: AppletDescription) -> AppletDescription {
+    let place = places[answer] ?? Int32(clamping: places.count)
+    if places.updateValue(place, forKey: answer) == nil { answers.distinct.append(answer) }
+    answers.order.append(place)
     return answer
   }
 

@@ -12,7 +12,7 @@ package struct ConfigSource: Codable, Sendable {
   /// From the command line.
   package var extraAntennas: [AntennaConfig] = []
   /// What the applets said when the text was first checked.
-  var checked: [AppletDescription] = []
+  var checked = AppletAnswers()
   var bundles = AppBundleFiles.Snapshot()
 
   package init(file: String, directory: String, contents: [UInt8]) {
@@ -53,9 +53,15 @@ package struct RigConfig: Sendable {
   package let deadline: Duration
 
   package init(_ source: ConfigSource, catalogue: any AppletCatalogue) throws {
+    try self.init(parsing: source, catalogue: catalogue)
+    // The parsed file, which is gone by now, was several times the size of what is kept.
+    Heap.releaseFreePages()
+  }
+
+  private init(parsing source: ConfigSource, catalogue: any AppletCatalogue) throws {
     self.source = source
     let settings = try Settings(
-      yaml: Array(source.contents), origin: .init(file: source.file, directory: source.directory))
+      contentsOfFile: Array(source.contents), origin: .init(file: source.file, directory: source.directory))
     if let version = settings["version"], try version.integer(in: 1...Int.max) > Self.currentVersion {
       throw version.error("is from a later TapRig: this one reads version \(Self.currentVersion)")
     }
@@ -72,19 +78,24 @@ package struct RigConfig: Sendable {
       }
       return address
     }
+    // A misspelt section is named before anything that fails for the lack of it.
+    let (workerList, registryList, antennaList) = (settings["workers"], settings["registry"], settings["antennas"])
+    let deviceList = try settings.required("devices")
+    try settings.refuseUnknownKeys()
+
     builtInTypes = catalogue.typeNames
-    workers = try WorkerConfig.read(settings["workers"]?.list() ?? [], builtInTypes: builtInTypes)
+    workers = try WorkerConfig.read(workerList?.list() ?? [], builtInTypes: builtInTypes)
     let catalogue = RigCatalogue(builtIn: catalogue, workers: workers, recorded: source.checked)
     let reader = CredentialReader(catalogue: catalogue, defaultDeadline: deadline)
     devices = try AppBundleFiles.keeping(in: &self.source.bundles) {
-      try DeviceTable(settings.required("devices").list(), reader: reader)
+      try DeviceTable(deviceList, reader: reader)
     }
-    registry = try Registry(settings["registry"]?.list() ?? [], reader: reader)
+    registry = try Registry(registryList?.list() ?? [], reader: reader)
     simulatorPorts = catalogue.simulatorPorts.sorted()
     self.source.checked = catalogue.answers
     try devices.refuseSharedSimulators(in: source.file)
 
-    for item in settings["antennas"]?.list() ?? [] {
+    for item in antennaList?.list() ?? [] {
       let entry = try item.settings()
       let antenna = try AntennaConfig(entry)
       if let conflict = antenna.conflict(with: antennas) ?? antenna.conflict(with: antennas, among: devices) {
@@ -109,7 +120,7 @@ package struct RigConfig: Sendable {
 
   /// The applet types that its devices have.
   package var usedTypes: Set<String> {
-    Set(devices.entries.lazy.flatMap(\.credentials).flatMap(\.instances).map(\.type))
+    Set(devices.entries.lazy.flatMap(\.appletTypes))
   }
 
   /// The first key that differs from the running config's and cannot change while the rig runs.

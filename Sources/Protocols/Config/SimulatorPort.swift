@@ -27,7 +27,7 @@ extension DeviceTable {
   func refuseSharedSimulators(in file: String) throws(SettingsError) {
     var owners: [SimulatorPort: String] = [:]
     for entry in entries {
-      for port in Set(entry.credentials.flatMap(\.instances).compactMap { SimulatorPort(name: $0.type) }) {
+      for port in Set(entry.appletTypes.compactMap(SimulatorPort.init(name:))) {
         let other = owners.updateValue("'\(entry.name)'", forKey: port)
         guard let other = entry.count ?? 1 > 1 ? "the rest of its group" : other else { continue }
         throw SettingsError(

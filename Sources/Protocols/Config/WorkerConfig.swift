@@ -40,6 +40,8 @@ package struct WorkerConfig: Equatable, Sendable {
     for item in list {
       let settings = try item.settings()
       let worker = try WorkerConfig(settings)
+      // Now, or a misspelt default would show as a key that a device lacks.
+      try settings.refuseUnknownKeys()
       guard workers.count < maximumCount else { throw settings.error("a rig has at most \(maximumCount) workers") }
       guard !workers.contains(where: { $0.name == worker.name }) else {
         throw settings.error("there is already a worker named '\(worker.name)'")

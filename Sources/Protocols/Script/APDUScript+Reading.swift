@@ -68,11 +68,16 @@ extension APDUScript {
       } else if response == nil, line.text.hasPrefix("< OK") || line.text.hasPrefix("< KO") {
         continue
       } else if response != nil || line.text.hasPrefix("< ") {
-        let parts = (response.map { "\($0) \(line.text)" } ?? String(line.text.dropFirst(2))).split(
+        let parts = line.text.dropFirst(response == nil ? 2 : 0).split(
           separator: ": ", omittingEmptySubsequences: false)
         let next = lines.dropFirst(index + 1).first?.text ?? "> "
-        response = parts.count == 1 && Notation(marking: next) == nil ? String(parts[0]) : nil
-        if response == nil { try append(response: parts[0], line: line.number) }
+        var hex = response.take() ?? ""
+        hex += hex.isEmpty ? parts[0] : " \(parts[0])"
+        if parts.count == 1, Notation(marking: next) == nil {
+          response = hex
+        } else {
+          try append(response: hex, line: line.number)
+        }
       } else if Self.isHex(line.code) {
         if let echoed { throw stray(echoed, in: .scriptorOutput) }
         echoed = line

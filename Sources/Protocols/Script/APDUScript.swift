@@ -30,6 +30,7 @@ package struct APDUScript: Sendable {
 
   package init(text: String, file: String) throws(SettingsError) {
     self.file = file
+    guard !text.utf8.contains(0) else { throw error("this is not UTF-8 text; save the file as UTF-8", line: nil) }
     let lines = ScriptLine.split(text)
     try read(lines, as: Notation.detect(in: lines, file: file))
     exchanges.removeAll(where: \.isEmpty)

@@ -12,11 +12,14 @@ struct ScriptLine {
   }
 
   static func split(_ text: String) -> [ScriptLine] {
-    let lines = text.trimmingPrefix("\u{FEFF}").split(omittingEmptySubsequences: false, whereSeparator: \.isNewline)
-    return lines.enumerated().map {
-      ScriptLine(number: $0 + 1, text: $1.split(whereSeparator: \.isWhitespace).joined(separator: " "))
+    var (lines, number, rest) = ([ScriptLine](), 0, text.trimmingPrefix("\u{FEFF}"))
+    while !rest.isEmpty {
+      let line = rest.prefix { !$0.isNewline }
+      (number, rest) = (number + 1, rest[line.endIndex...].dropFirst())
+      let words = line.split(whereSeparator: \.isWhitespace)
+      if !words.isEmpty { lines.append(ScriptLine(number: number, text: words.joined(separator: " "))) }
     }
-    .filter { !$0.text.isEmpty }
+    return lines
   }
 }
 

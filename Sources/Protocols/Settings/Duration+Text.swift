@@ -5,11 +5,11 @@ extension Duration {
   /// Reads a number and a unit: `250ms`, `15s`, `1.5 min`, `2h`, `1d`. A bare number is ambiguous, unless it is zero.
   package init?(text: String) {
     let spelling = text.lowercased().filter { !$0.isWhitespace }
-    let digits = spelling.prefix { $0.isASCII && ($0.isNumber || $0 == ".") }
-    guard let number = Double(digits) else { return nil }
+    let digits = spelling.prefix { $0.isASCII && ($0.isNumber || $0 == "." || $0 == ",") }
+    guard let number = Double(decimal: digits) else { return nil }
     let unit: Double
     switch spelling.dropFirst(digits.count) {
-    case "us", "µs": unit = 1e3
+    case "us", "µs", "\u{3BC}s": unit = 1e3
     case "ms": unit = 1e6
     case "s", "sec", "secs", "second", "seconds": unit = 1e9
     case "m", "min", "mins", "minute", "minutes": unit = 60e9

@@ -17,7 +17,7 @@ public final class Setting {
 
   /// An error about this value. `problem` continues a sentence that starts with the key: "must be even".
   public func error(_ problem: String) -> SettingsError {
-    SettingsError(file: origin.file, line: node.line, reason: "'\(name)' \(problem)")
+    SettingsError(file: origin.file, line: node.line, reason: "'\(name.prefix(80))' \(problem)")
   }
 
   /// The value as it was written. It must not be a list or have keys.
@@ -77,8 +77,11 @@ public final class Setting {
     _ type: Choice.Type = Choice.self
   ) throws(SettingsError) -> Choice {
     let text = try text()
-    let match = Choice.allCases.first { Settings.canonical($0.rawValue) == Settings.canonical(text) }
-    guard let match else { throw error("cannot be '\(text)'; \(text.hint(among: Choice.allCases.map(\.rawValue)))") }
+    let wanted = Settings.canonical(text)
+    let match = Choice.allCases.first { Settings.canonical($0.rawValue) == wanted }
+    guard let match else {
+      throw error("cannot be '\(text.prefix(80))'; \(text.hint(among: Choice.allCases.map(\.rawValue)))")
+    }
     return match
   }
 
@@ -94,16 +97,41 @@ public final class Setting {
   /// The items of a list. A lone value counts as a list of one.
   public func list() -> [Setting] {
     if let items { return items }
-    let nodes = if case .list(let nodes) = node.content { nodes } else { [node] }
-    let list = nodes.filter { $0.content != .empty }.map { Setting(name: name, node: $0, origin: origin) }
+    let list = itemNodes.map { Setting(name: name, node: $0, origin: origin) }
     items = list
     return list
+  }
+
+  /// For a long list: each item is read, checked for unknown keys and forgotten before the next.
+  package func forEachItem(_ read: (Setting) throws -> Void) throws {
+    for node in itemNodes {
+      let item = Setting(name: name, node: node, origin: origin)
+      try read(item)
+      try item.refuseUnknownKeys()
+    }
+  }
+
+  /// A list of commands in hex. YAML joins lines that have no dash, which would make one command of several.
+  package func commandList() throws(SettingsError) -> [Setting] {
+    if case .text(let text) = node.content, text.contains(where: \.isWhitespace) {
+      throw error("must be a list, with a dash before each command")
+    }
+    return list()
+  }
+
+  private var itemNodes: [YAMLNode] {
+    let nodes = if case .list(let nodes) = node.content { nodes } else { [node] }
+    return nodes.filter { !$0.isEmpty }
   }
 
   /// Nested keys and values.
   public func settings() throws(SettingsError) -> Settings {
     if let nestedSettings { return nestedSettings }
-    if case .text = node.content { throw mismatch("keys and values") }
+    switch node.content {
+    case .text: throw mismatch("keys and values")
+    case .list: throw mismatch("keys and values, with no dash before them")
+    case .map, .empty: break
+    }
     let settings = try Settings(node, origin: origin)
     nestedSettings = settings
     return settings

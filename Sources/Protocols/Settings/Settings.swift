@@ -26,7 +26,8 @@ public final class Settings {
     case .empty: entries = []
     case .map(let map):
       entries = map.map { (Self.canonical($0.key), Setting(name: $0.key, node: $0.value, origin: origin)) }
-    case .text, .list: throw SettingsError(file: origin.file, line: line, reason: "expected keys and values here")
+    case .text, .list:
+      throw SettingsError(file: origin.file, line: line, reason: "expected keys and values here, as in `key: value`")
     }
     var keys: Set<String> = []
     if let repeated = entries.first(where: { !keys.insert($0.key).inserted }) {
@@ -44,21 +45,34 @@ public final class Settings {
 
   package convenience init(file path: String) throws {
     let origin = Origin(file: path, directory: Files.directory(of: path))
-    try self.init(yaml: Files.read(path, limit: Self.maximumFileSize), origin: origin)
+    try self.init(contentsOfFile: Files.read(path, limit: Self.maximumFileSize), origin: origin)
+  }
+
+  /// A file with nothing in it was never saved, or was cut short, so it does not stand for the defaults.
+  package convenience init(contentsOfFile bytes: [UInt8], origin: Origin) throws(SettingsError) {
+    try self.init(yaml: bytes, origin: origin)
+    guard !entries.isEmpty else { throw SettingsError(file: origin.file, line: nil, reason: "the file is empty") }
   }
 
   /// The value of a key, or nil when it is absent or empty. Write the key in lower case, with `_`.
   public subscript(key: String) -> Setting? {
     asked.insert(key)
-    return entries.first { $0.key == key && $0.setting.node.content != .empty }?.setting
+    return entries.first { $0.key == key && !$0.setting.node.isEmpty }?.setting
   }
 
   /// The value of a key that must be there.
   public func required(_ key: String) throws(SettingsError) -> Setting {
     if let setting = self[key] { return setting }
+    if let empty = entries.first(where: { $0.key == key }) { throw empty.setting.error("has no value") }
     let unread = entries.map(\.key).filter { !asked.contains($0) }
-    throw error("'\(key)' is missing" + (key.closest(among: unread).map { "; is '\($0)' a misspelling of it?" } ?? ""))
+    let (typed, meant) =
+      ([key] + absentKeys).lazy.compactMap { key in key.closest(among: unread).map { ($0, key) } }.first ?? ("", "")
+    let question = typed.isEmpty ? "" : "; is '\(typed)' a misspelling of \(meant == key ? "it" : "'\(meant)'")?"
+    throw error("'\(key)' is missing\(question)")
   }
+
+  /// The keys that were asked for, and are not there.
+  package var absentKeys: [String] { asked.subtracting(entries.map(\.key)).sorted() }
 
   /// Every value, for keys that are the user's to choose.
   public var all: [Setting] {
@@ -83,6 +97,8 @@ public final class Settings {
   }
 
   package static func canonical(_ word: String) -> String {
-    String(word.lowercased().map { $0 == "-" || $0 == " " ? "_" : $0 })
+    let (dash, space) = (UInt8(ascii: "-"), UInt8(ascii: " "))
+    let bytes = word.lowercased().utf8.map { $0 == dash || $0 == space ? UInt8(ascii: "_") : $0 }
+    return String(decoding: bytes, as: UTF8.self)
   }
 }

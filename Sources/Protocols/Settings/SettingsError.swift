@@ -1,3 +1,5 @@
+import RigPOSIX
+
 /// A setting that cannot be used, with the place where it was written.
 public struct SettingsError: Error, Equatable, CustomStringConvertible {
   package let file: String?
@@ -9,6 +11,6 @@ public struct SettingsError: Error, Equatable, CustomStringConvertible {
   /// The reason, after the file and line where those are known.
   public var description: String {
     let place = [file, line.map { "line \($0)" }].compactMap(\.self).joined(separator: ", ")
-    return place.isEmpty ? reason : "\(place): \(reason)"
+    return (place.isEmpty ? reason : "\(place): \(reason)").printable
   }
 }

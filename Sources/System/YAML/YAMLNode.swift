@@ -19,6 +19,20 @@ package struct YAMLNode: Sendable {
   package let line: Int?
 
   package init(_ content: Content, line: Int? = nil) { (self.content, self.line) = (content, line) }
+
+  package var isEmpty: Bool { if case .empty = content { true } else { false } }
+
+  /// Offers each scalar in the order of the file, and keeps the keys.
+  package func replacingTexts(_ replace: (String) -> String) -> YAMLNode {
+    let replaced: Content =
+      switch content {
+      case .empty: .empty
+      case .text(let text): .text(replace(text))
+      case .list(let items): .list(items.map { $0.replacingTexts(replace) })
+      case .map(let entries): .map(entries.map { Entry(key: $0.key, value: $0.value.replacingTexts(replace)) })
+      }
+    return YAMLNode(replaced, line: line)
+  }
 }
 
 /// Equal content is the same value, wherever it was written.
