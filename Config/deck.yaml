@@ -6,7 +6,7 @@ version: 1
 devices:
   - {name: visa-good, kind: card, applets: [{type: emv, profile: visa}]}
   - {name: visa-expired, kind: card, applets: [{type: emv, profile: visa, expiry: 2021-12}]}
-  - {name: visa-not-yet-valid, kind: card, applets: [{type: emv, profile: visa, valid_from: 2049-01}]}
+  - {name: visa-not-yet-valid, kind: card, applets: [{type: emv, profile: visa, valid_from: 2049-12}]}
   - {name: visa-blocked, kind: card, applets: [{type: emv, profile: visa, blocked: application}]}
   - {name: visa-bad-signature, kind: card, applets: [{type: emv, profile: visa, faults: bad_signature}]}
   - {name: visa-bad-cryptogram, kind: card, applets: [{type: emv, profile: visa, faults: bad_cryptogram}]}
@@ -19,7 +19,7 @@ devices:
 
   - {name: mastercard-good, kind: card, applets: [{type: emv, profile: mastercard}]}
   - {name: mastercard-expired, kind: card, applets: [{type: emv, profile: mastercard, expiry: 2021-12}]}
-  - {name: mastercard-not-yet-valid, kind: card, applets: [{type: emv, profile: mastercard, valid_from: 2049-01}]}
+  - {name: mastercard-not-yet-valid, kind: card, applets: [{type: emv, profile: mastercard, valid_from: 2049-12}]}
   - {name: mastercard-blocked, kind: card, applets: [{type: emv, profile: mastercard, blocked: card}]}
   - {name: mastercard-bad-signature, kind: card, applets: [{type: emv, profile: mastercard, faults: bad_signature}]}
   - {name: mastercard-bad-cryptogram, kind: card, applets: [{type: emv, profile: mastercard, faults: bad_cryptogram}]}

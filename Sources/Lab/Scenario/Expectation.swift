@@ -21,7 +21,7 @@ struct Expectation {
 
   /// One for each key that has a value.
   static func table(_ setting: Setting?) throws -> [(key: String, value: Expectation)] {
-    try (setting?.settings().all ?? []).filter { $0.node.content != .empty }.map { ($0.name, try Expectation($0)) }
+    try (setting?.settings().all ?? []).filter { !$0.node.isEmpty }.map { ($0.name, try Expectation($0)) }
   }
 
   func check(_ actual: String?, of subject: String) throws(Mismatch) {
@@ -118,10 +118,26 @@ enum JSONValue: Decodable {
 
   /// Dots lead into objects and lists: `issuer.code`, `processes.0.role`.
   subscript(path: String) -> String? {
-    let value = path.split(separator: ".").reduce(self) { value, key in
-      if case .container(let members) = value { members[String(key)] ?? .null } else { .null }
+    if case .scalar(let text) = value(at: path.split(separator: ".")) { text } else { nil }
+  }
+
+  private var members: [String: JSONValue] { if case .container(let members) = self { members } else { [:] } }
+
+  /// Keys match as those of a file do, unless one matches exactly.
+  private func value(at path: some Sequence<Substring>) -> JSONValue {
+    path.reduce(self) { value, key in
+      let (members, wanted) = (value.members, Settings.canonical(String(key)))
+      return members[String(key)] ?? members.keys.filter { Settings.canonical($0) == wanted }.min().flatMap {
+        members[$0]
+      } ?? .null
     }
-    return if case .scalar(let text) = value { text } else { nil }
+  }
+
+  /// The key that the last of a path is likely to be a misspelling of.
+  private func meant(by path: String) -> String? {
+    let keys = path.split(separator: ".")
+    guard case .null = value(at: keys), let last = keys.last.map(String.init) else { return nil }
+    return last.closest(among: value(at: keys.dropLast()).members.keys).flatMap { $0 == last ? nil : $0 }
   }
 
   static func check(_ output: String, against table: [(key: String, value: Expectation)]) throws(Mismatch) {
@@ -131,7 +147,8 @@ enum JSONValue: Decodable {
     }
     for (key, expectation) in table {
       do { try expectation.check(json[key], of: key) } catch {
-        let reason = json["reason"].map { key == "reason" ? "" : " (\($0))" } ?? ""
+        let why = json.meant(by: key).map { "did you mean '\($0)'?" } ?? (key == "reason" ? nil : json["reason"])
+        let reason = why.map { " (\($0))" } ?? ""
         throw Mismatch(error.subject, expected: error.expected, actual: error.actual + reason, line: error.line)
       }
     }

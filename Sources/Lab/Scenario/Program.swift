@@ -73,10 +73,21 @@ final class Program {
     return ending
   }
 
+  /// Stops a program that has written too much, before it fills the disk.
+  func checkOutputSize() throws(Mismatch) {
+    var file = stat()
+    guard fstat(output.number, &file) == 0,
+      Int64(file.st_size) - Int64(lseek(output.number, 0, SEEK_CUR)) + Int64(unread.count) > Self.longestOutput
+    else { return }
+    stop()
+    // So that only one step fails for it.
+    unread = []
+    lseek(output.number, 0, SEEK_END)
+    throw Mismatch("the output", expected: "at most \(Self.longestOutput) bytes", actual: "more")
+  }
+
   private func readMore() throws -> Bool {
-    guard unread.count <= Self.longestOutput else {
-      throw Mismatch("the output", expected: "at most \(Self.longestOutput) bytes", actual: "more")
-    }
+    try checkOutputSize()
     guard let bytes = try output.read(upTo: 1 << 16), !bytes.isEmpty else { return false }
     unread += bytes
     return true

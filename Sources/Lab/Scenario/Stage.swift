@@ -68,6 +68,7 @@ final class Stage {
         throw Mismatch("waiting", expected: "\(what) within \(timeout.text)", actual: actual())
       }
       try checkForInterruption()
+      try checkPrograms()
       whileWaiting()
       SystemThread.sleep(for: Self.pollInterval)
     }
@@ -130,9 +131,12 @@ final class Stage {
     let program = try launch(words)
     defer { program.stop() }
     return try wait(timeout, for: "its end", otherwise: "it was still running") {
-      program.hasEnded(within: .milliseconds(100)) ? try program.result() : nil
+      try program.checkOutputSize()
+      return program.hasEnded(within: .milliseconds(100)) ? try program.result() : nil
     }
   }
+
+  func checkPrograms() throws(Mismatch) { for (_, program) in programs { try program.checkOutputSize() } }
 
   func start(_ words: [String], as name: String) throws { programs.append((name, try launch(words))) }
 

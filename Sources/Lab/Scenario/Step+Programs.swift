@@ -39,6 +39,7 @@ extension Step {
     let (name, timeout) = (try settings.required("of").text(), try settings["timeout"]?.duration() ?? defaultTimeout)
     let (text, json) = (try settings["contains"]?.text(), try Expectation.table(settings["json"]))
     guard text != nil || !json.isEmpty else {
+      try settings.refuseUnknownKeys()
       throw settings.error("say what the line must have, with 'contains' or 'json'")
     }
     return { stage in

@@ -11,6 +11,10 @@ extension Step {
   private enum Ending: String, CaseIterable { case answered, silent, lost }
 
   static let defaultTimeout = Duration.seconds(30)
+  /// The options of `taprig pay` that take a value.
+  private static let payOptions = [
+    "device", "nfc", "pcsc", "currency", "date", "terminal", "issuer", "issuer_timeout", "wait",
+  ]
 
   static func command(_ words: [String], _ body: Setting) throws -> Action {
     let arguments = try body.list().flatMap { try $0.text().split(whereSeparator: \.isWhitespace).map(String.init) }
@@ -41,13 +45,10 @@ extension Step {
   static func pay(_ settings: Settings) throws -> Action {
     let amount = "--amount=\(try settings.required("amount").text())"
     let expectations = try Expectation.table(settings["expect"])
-    // Every other key is an option of `taprig pay`.
-    let options = try settings.takeUnread().map { entry in
-      guard case .text(let value) = entry.value.content else {
-        throw settings.error("'\(entry.key)' must be a single value")
-      }
-      return "--\(entry.key.replacing("_", with: "-"))" + (value.lowercased() == "true" ? "" : "=\(value)")
+    let values = try payOptions.compactMap { key in
+      try settings[key].map { "--\(key.replacing("_", with: "-"))=\(try $0.text())" }
     }
+    let options = try values + ["refund", "quiet"].filter { try settings[$0]?.bool() == true }.map { "--\($0)" }
     return { stage in
       let result = try stage.taprig(["pay", "--json", amount] + options)
       let json = JSONValue(output: result.output)
@@ -63,7 +64,7 @@ extension Step {
   static func apdu(_ settings: Settings) throws -> Action {
     let (device, wait) = (try settings.required("device").text(), try settings["wait"]?.duration() ?? .zero)
     let ending: Ending = try settings["expect"]?.choice() ?? .answered
-    let commands = try (settings["commands"]?.list() ?? []).map { item in
+    let commands = try (settings["commands"]?.commandList() ?? []).map { item in
       let entry = try item.settings(orValueOf: "send")
       return (
         try entry.required("send").hex(count: 1...CommandLayout.maximumLength),

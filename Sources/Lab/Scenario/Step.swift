@@ -38,8 +38,8 @@ struct Step {
   private let limit: Duration?
   private let action: Action
 
-  static func list(_ node: YAMLNode, with variables: [String: String], origin: Settings.Origin) throws -> [Step] {
-    let steps = YAMLNode.Entry(key: "steps", value: try node.substituting(variables, origin: origin))
+  static func list(_ node: YAMLNode, origin: Settings.Origin) throws -> [Step] {
+    let steps = YAMLNode.Entry(key: "steps", value: node)
     let settings = try Settings(YAMLNode(.map([steps]), line: node.line), origin: origin)
     let list = try list(settings.required("steps"))
     try settings.refuseUnknownKeys()
@@ -70,6 +70,7 @@ struct Step {
     do {
       try stage.checkForInterruption()
       try action(stage)
+      try stage.checkPrograms()
       try Expectation.checkTime(.now - start, within: limit, of: "its time")
     } catch let mismatch as Mismatch {
       throw StepFailure(step: title, line: mismatch.line ?? line, mismatch: mismatch)

@@ -101,6 +101,7 @@ package struct TerminalProfile: Sendable {
       if let checksum = fields["checksum"], try checksum.hex() != authority.checksum() {
         throw checksum.error("does not match its key")
       }
+      try fields.refuseUnknownKeys()
       return authority
     }
   }

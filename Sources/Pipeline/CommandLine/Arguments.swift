@@ -34,8 +34,8 @@ package struct Arguments: Sendable {
   }
 
   package func number(_ name: String, in range: ClosedRange<Double>) throws(CommandError) -> Double? {
-    try value(name, expected: "a number from \(range.lowerBound) to \(range.upperBound)") {
-      Double($0).flatMap { range.contains($0) ? $0 : nil }
+    try value(name, expected: "a number from \(range.lowerBound) to \(range.upperBound), with no thousands mark") {
+      Double(decimal: $0).flatMap { range.contains($0) ? $0 : nil }
     }
   }
 

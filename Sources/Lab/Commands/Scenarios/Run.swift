@@ -1,3 +1,5 @@
+import RigBuiltinApplets
+import RigDashboard
 import RigPOSIX
 import RigScenario
 import RigScript
@@ -14,7 +16,6 @@ extension Command {
     ], operands: 1...10_000,
     examples: ["taprig run checkout.yaml", "taprig run Config/acceptance.yaml --set antenna=lane-1 --junit report.xml"]
   ) { arguments in
-    let signals = try StopSignals()
     let overrides = try arguments.all("set").map { text in
       let parts = text.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
       guard parts.count == 2, !parts[0].isEmpty else {
@@ -23,15 +24,19 @@ extension Command {
       return (parts[0], parts[1])
     }
     let (directory, junit) = (try RigDirectory.current(), try arguments.text("junit"))
+    // A rig that is down is reported once the files have been checked.
+    let status = try? RigStatus(of: directory, config: directory.runningConfig(catalogue: AppletLibrary.builtIn))
     let scenarios = try arguments.operands.map {
       try Scenario(
-        Settings(file: $0), provided: ["reader": directory.softReader ?? ""], overrides: Dictionary(overrides) { $1 })
+        Settings(file: $0), provided: ["reader": status?.readerConnstring ?? ""],
+        overrides: Dictionary(overrides) { $1 })
     }
     var results: [CaseResult] = []
     if let junit, !Files.exists(Files.directory(of: junit)) {
       throw CommandError.usage("--junit: there is no folder \(Files.directory(of: junit))")
     }
 
+    let signals = try StopSignals()
     var wasInterrupted = false
     do {
       for scenario in scenarios {
@@ -71,14 +76,6 @@ extension Command {
     }
     Console.print(script.scenario(for: device))
     return .success
-  }
-}
-
-extension RigDirectory {
-  /// The reader's end of the software PN532 pair, as a libnfc address.
-  fileprivate var softReader: String? {
-    let names = Files.names(in: run).filter { $0.hasSuffix(".reader") }
-    return (names.first { $0 == "nfc.reader" } ?? names.first).map { "pn532_uart:\(run)/\($0)" }
   }
 }
 

@@ -42,7 +42,7 @@ private let starterConfig = """
     - name: visa-card
       kind: card
       applets:
-        - {type: emv, profile: visa, pan: "4111111111111111", expiry: 2030-12}
+        - {type: emv, profile: visa, pan: "4111111111111111", expiry: 2049-12}
 
     - name: tag
       kind: card

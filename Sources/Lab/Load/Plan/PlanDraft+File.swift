@@ -1,5 +1,6 @@
 import RigConfig
 import RigISO7816
+import RigPOSIX
 import RigSettings
 
 extension PlanDraft {
@@ -46,8 +47,8 @@ extension PlanDraft {
   /// A bare 1 could mean 1% or all, so it needs its sign.
   package static func share(_ text: String) -> Double? {
     let text = text.filter { !$0.isWhitespace }
-    guard text.hasSuffix("%") else { return Double(text).flatMap { (0..<1).contains($0) ? $0 : nil } }
-    return Double(text.dropLast()).flatMap { (0...100).contains($0) ? $0 / 100 : nil }
+    guard text.hasSuffix("%") else { return Double(decimal: text).flatMap { (0..<1).contains($0) ? $0 : nil } }
+    return Double(decimal: text.dropLast()).flatMap { (0...100).contains($0) ? $0 / 100 : nil }
   }
 
   private static func entries(of list: Setting) throws(SettingsError) -> [Settings] {
@@ -91,16 +92,19 @@ extension PlanDraft {
     var script: Script
     if let commands = entry["commands"] {
       if let other = entry["script"] { throw other.error("cannot go with 'commands'") }
-      guard !commands.list().isEmpty else { throw commands.error("is empty") }
+      guard try !commands.commandList().isEmpty else { throw commands.error("is empty") }
       script = .fixed(FixedScript(try commands.list().map(exchange)))
     } else {
       let name = try entry.required("script")
-      script = try Script(name.text(), file: name.path())
+      do { script = try Script(name.text(), file: name.path()) } catch let error as SystemError {
+        let meant = try name.text().closest(among: Script.builtInNames)
+        throw name.error("names a file that fails: \(error)" + (meant.map { "; did you mean '\($0)'?" } ?? ""))
+      }
     }
     if case .pay = script { script = .pay(amount: try entry["amount"]?.text()) }
     return try Scenario(
       name: entry["name"]?.text() ?? device, device: device, script: script, card: entry["card"]?.text(),
-      weight: entry["weight"]?.number(in: 0.000_001...1e9) ?? 1)
+      weight: entry["weight"]?.number(in: 0.000_001...1e9) ?? 1, entry: entry)
   }
 
   private static func exchange(_ item: Setting) throws -> FixedScript.Exchange {
@@ -116,7 +120,10 @@ extension PlanDraft {
 extension Setting {
   fileprivate func number(in range: ClosedRange<Double>) throws(SettingsError) -> Double {
     let text = try text()
-    guard let number = Double(text.filter { $0 != "_" }), range.contains(number) else {
+    guard !text.mayHaveThousandsMark else {
+      throw error("is ambiguous as '\(text)'; write it with no thousands mark, or with fewer or more decimals")
+    }
+    guard let number = Double(quantity: text), range.contains(number) else {
       throw error(
         "must be a number from \(range.lowerBound.plain) to \(range.upperBound.plain), not '\(text.prefix(80))'")
     }

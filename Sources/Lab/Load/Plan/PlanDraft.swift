@@ -1,5 +1,6 @@
 import RigConfig
 import RigScript
+import RigSettings
 import RigWire
 
 /// A run as a plan file and the command line give it, before it meets a rig's devices.
@@ -8,6 +9,8 @@ package struct PlanDraft {
     case echo, ndef
     case pay(amount: String?)
     case fixed(FixedScript)
+
+    static let builtInNames = ["echo", "ndef", "pay"]
 
     /// A built-in script's name, or else a file of commands.
     package init(_ name: String, file: @autoclosure () throws -> String) throws {
@@ -35,9 +38,19 @@ package struct PlanDraft {
     package let script: Script
     let card: String?
     let weight: Double
+    /// Where a plan file has it.
+    private let entry: Settings?
 
-    package init(name: String, device: String, script: Script, card: String? = nil, weight: Double = 1) {
+    package init(
+      name: String, device: String, script: Script, card: String? = nil, weight: Double = 1, entry: Settings? = nil
+    ) {
       (self.name, self.device, self.script, self.card, self.weight) = (name, device, script, card, weight)
+      self.entry = entry
+    }
+
+    /// Gives what `body` throws the scenario's file and line.
+    fileprivate func locating<Value>(_ body: () throws -> Value) throws -> Value {
+      do { return try body() } catch { throw entry?.error("\(error)") ?? error }
     }
   }
 
@@ -81,7 +94,7 @@ package struct PlanDraft {
       isEndless = profile.isFlat && think == nil && tornShare == 0 && !isSteered
     }
 
-    let scenarios = try mix.map { scenario in
+    func resolve(_ scenario: Scenario) throws -> LoadPlan.Scenario {
       let group = groups.firstIndex { $0.name == scenario.device } ?? 0
       let device = groups[group].devices[0]
       let script: any LoadScript
@@ -95,6 +108,7 @@ package struct PlanDraft {
         name: scenario.name, weight: scenario.weight, script: script, group: group,
         card: try Self.card(for: scenario, on: device))
     }
+    let scenarios = try mix.map { scenario in try scenario.locating { try resolve(scenario) } }
     return LoadPlan(
       scenarios: scenarios, groups: groups, readers: readers, pace: pace, spacing: spacing ?? .constant, think: think,
       tornShare: tornShare, longestWait: longestWait, seed: seed &+ UInt64(part.number - 1), isEndless: isEndless)
@@ -118,11 +132,12 @@ package struct PlanDraft {
     try card(named: scenario.card, orOfType: scenario.script.appletType, on: device)
   }
 
-  private func groups(in devices: DeviceTable) throws(Failure) -> [(name: String, devices: [Device])] {
+  private func groups(in devices: DeviceTable) throws -> [(name: String, devices: [Device])] {
     var groups: [(name: String, devices: [Device])] = []
     var owners: [Int: String] = [:]
-    for name in mix.map(\.device) where !groups.contains(where: { $0.name == name }) {
-      let all = try devices.devices(named: name)
+    for scenario in mix where !groups.contains(where: { $0.name == scenario.device }) {
+      let name = scenario.device
+      let all = try scenario.locating { try devices.devices(named: name) }
       for device in all {
         guard let other = owners.updateValue(name, forKey: device.number) else { continue }
         throw Failure(.invalid, "'\(other)' and '\(name)' share a device; name the group or its members, and not both")

@@ -50,7 +50,7 @@ package struct Threshold {
       throw fault("needs a comparison, as in 'p99<5ms'; quote it, so that the shell leaves < and > alone")
     }
     let value = rest.dropFirst(comparison.rawValue.count).lowercased().filter { !$0.isWhitespace }
-    var name = left.split(separator: " ").joined(separator: " ")
+    var name = left.split(whereSeparator: \.isWhitespace).joined(separator: " ")
     if name.lowercased().hasSuffix("p99.9") { name.remove(at: name.index(name.endIndex, offsetBy: -2)) }
     let dot = name.lastIndex(of: ".")
     let key = Settings.canonical(String(dot.map { name[$0...].dropFirst() } ?? name[...]))
@@ -66,7 +66,8 @@ package struct Threshold {
       (metric, limit, form) = (.errors, UInt(value).map(Double.init), "a count, or a share such as 1%")
     } else if dot == nil, let rate = Self.rates[key] {
       (metric, limit, form) = (
-        .rate(rate), Double(value.hasSuffix("/s") ? String(value.dropLast(2)) : value), "a number"
+        .rate(rate), Double(quantity: value.hasSuffix("/s") ? String(value.dropLast(2)) : value),
+        "a number with no thousands mark"
       )
     } else {
       let known = Self.statistics.keys.sorted() + ["errors", "error_rate"] + Self.rates.keys.sorted()
