@@ -17,7 +17,7 @@ package actor Arbiter: FallibleActor {
   package init(_ service: Service) throws {
     loop = service.loop
     stop = service.watchForStop()
-    store = try ArbiterStore(path: "\(service.directory.state)/arbiter.sqlite", durability: service.config.durability)
+    store = try ArbiterStore(in: service.directory, durability: service.config.durability)
     machine = ArbiterMachine(service.config, memory: try store.begin(on: service.config.clock), now: .now)
     switchboard = service.makeSwitchboard()
     reloader = ConfigReloader(service, switchboard: switchboard)

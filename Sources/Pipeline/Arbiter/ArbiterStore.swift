@@ -2,28 +2,21 @@ import FoundationEssentials
 import RigConfig
 import RigPOSIX
 import RigSQLite
+import RigService
+import RigTransport
 import RigWire
 
 /// What the arbiter keeps from one run to the next.
 final class ArbiterStore {
   private static let ledgerPage: Int64 = 10_000
-  private static let migrations = [
-    """
-    CREATE TABLE facts (name TEXT PRIMARY KEY, value NOT NULL);
-    CREATE TABLE phones (name TEXT PRIMARY KEY, record TEXT NOT NULL);
-    CREATE TABLE ledger (
-      number INTEGER PRIMARY KEY, time TEXT NOT NULL, device TEXT NOT NULL, app TEXT NOT NULL, credential TEXT NOT NULL,
-      call TEXT NOT NULL
-    );
-    """
-  ]
 
   private let path: String
   private let database: Database
+  private let starts: StartCount
 
-  init(path: String, durability: Database.Durability) throws {
-    self.path = path
-    database = try Database(path: path, durability: durability, migrations: Self.migrations)
+  init(in directory: RigDirectory, durability: Database.Durability) throws {
+    (path, starts) = (StateFolder(of: directory).arbiter, StartCount(in: directory))
+    database = try Database(path: path, durability: durability, migrations: Migrations.arbiter, checksEveryPage: true)
   }
 
   /// Counts this start, and reads all that earlier ones left.
@@ -32,17 +25,18 @@ final class ArbiterStore {
     let boot = String(decoding: try Files.read("/proc/sys/kernel/random/boot_id", limit: 100), as: UTF8.self)
     let clockName = Database.Value.text(clock == .manual ? clock.rawValue : boot)
     return try database.transaction {
-      var memory = ArbiterMemory(start: UInt32(clamping: try fact("starts")?.integer ?? 0) &+ 1)
+      var memory = ArbiterMemory(start: try starts.next(after: number("starts", in: StartCount.range)))
       memory.isSameClock = try fact("clock") == clockName
-      memory.manualTime = RigTime(nanoseconds: try fact("manual_time")?.integer ?? 0)
+      memory.manualTime = RigTime(nanoseconds: try number("manual_time", in: 0...Int64.max / 2))
       for row in try database.run("SELECT name, record FROM phones") {
         guard let name = row[0].text,
           let record = try? JSONDecoder().decode(PhoneRecord.self, from: Data((row[1].text ?? "").utf8))
-        else { throw Failure(.invalid, "\(path): the record of the phone '\(row[0].text ?? "")' is damaged") }
+        else { throw DatabaseError(damaged: path, "the record of the phone '\(row[0].text ?? "")' cannot be read") }
         memory.phones[name] = record
       }
       try set("starts", to: .integer(Int64(memory.start)))
       try set("clock", to: clockName)
+      try starts.store(memory.start)
       return memory
     }
   }
@@ -66,7 +60,10 @@ final class ArbiterStore {
 
   func ledger(of device: String?, after number: Int64) throws -> [LedgerEntry] {
     try database.run(
-      "SELECT * FROM ledger WHERE number > ?1 AND (?2 IS NULL OR device = ?2) ORDER BY number LIMIT ?3",
+      """
+      SELECT number, time, device, app, credential, call FROM ledger
+      WHERE number > ?1 AND (?2 IS NULL OR device = ?2) ORDER BY number LIMIT ?3
+      """,
       .integer(number),
       device.map(Database.Value.text) ?? .null, .integer(Self.ledgerPage)
     ).map { row in
@@ -79,6 +76,14 @@ final class ArbiterStore {
 
   private func fact(_ name: String) throws -> Database.Value? {
     try database.run("SELECT value FROM facts WHERE name = ?", .text(name)).first?.first
+  }
+
+  /// Zero until it is first set.
+  private func number(_ name: String, in range: ClosedRange<Int64>) throws -> Int64 {
+    guard let number = (try fact(name) ?? .integer(0)).integer, range.contains(number) else {
+      throw DatabaseError(damaged: path, "'\(name)' is out of range")
+    }
+    return number
   }
 
   private func set(_ name: String, to value: Database.Value) throws {

@@ -15,12 +15,16 @@ package struct Service: Sendable {
   package let log: Log
   package let signals: StopSignals
   private let lock: FileLock?
+  /// Keeps a restore or a reset out.
+  private let stateLock: FolderLock
 
   /// Make it on the main thread, before any other thread starts.
   ///
   /// - Parameter replaces: Whether a running process of this name is about to hand over, and so to leave its lock.
   package init(name: String, directory: RigDirectory, config: RigConfig, replaces: Bool = false) throws {
     (self.name, self.directory, self.config) = (name, directory, config)
+    Files.treatSizeLimitAsFullDisk()
+    stateLock = try directory.shareState()
     try directory.create()
     lock = try directory.lock(name)
     guard lock != nil || replaces else {
@@ -49,7 +53,7 @@ package struct Service: Sendable {
   package func run(_ actor: some LoopActor) throws {
     loop.run(actor)
     if let service = RigDirectory.Service(rawValue: name) { Files.remove(directory.socket(of: service)) }
-    withExtendedLifetime(lock) {}
+    withExtendedLifetime((lock, stateLock)) {}
     try (actor as? any FallibleActor)?.rethrowEnding()
   }
 }

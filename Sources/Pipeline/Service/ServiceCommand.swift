@@ -1,6 +1,9 @@
+import Glibc
 import RigBuiltinApplets
 import RigCommandLine
 import RigConfig
+import RigPOSIX
+import RigSQLite
 import RigTransport
 import RigZeroMQ
 
@@ -29,14 +32,25 @@ extension Command {
         isSupervised
         ? try directory.runningConfig(catalogue: AppletLibrary.builtIn)
         : try RigConfig(arguments.configSource(), catalogue: AppletLibrary.builtIn)
-      let service = try Service(
-        name: name(arguments, config) ?? role, directory: directory, config: config,
-        replaces: arguments.has(Option.replace.name))
-      if !isSupervised { try directory.publish(config) }
-      try service.run(try start(service, arguments))
+      do {
+        let service = try Service(
+          name: name(arguments, config) ?? role, directory: directory, config: config,
+          replaces: arguments.has(Option.replace.name))
+        if !isSupervised { try directory.publish(config) }
+        try service.run(try start(service, arguments))
+      } catch  where mayPass(error) {
+        // Status 2 would tell systemd that starting again is no use.
+        throw CommandError(.failed, "\(error)")
+      }
       return .success
     }
   }
+}
+
+/// Whether it is a fault of the disk, which can end while the config and the stored state stay as they are.
+private func mayPass(_ error: any Error) -> Bool {
+  if let error = error as? SystemError { return [ENOSPC, EDQUOT, EFBIG, EROFS, EIO, EBUSY].contains(error.code) }
+  return (error as? DatabaseError)?.mayPass ?? false
 }
 
 extension Arguments {

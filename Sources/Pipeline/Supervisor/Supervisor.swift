@@ -54,7 +54,9 @@ package actor Supervisor: FallibleActor {
       case .start(let run, let program): start(run, of: program, now: now)
       case .terminate(let run): for number in [SIGTERM, SIGCONT] { children[run]?.process.signalGroup(number) }
       case .kill(let run): children[run]?.process.signalGroup(SIGKILL)
-      case .announceReady: onReady()
+      case .announceReady:
+        log.echoesComplaints = true
+        onReady()
       case .finish(let reason):
         log.collect(force: true)
         failure = reason.map { log.lastComplaint ?? "\($0); see \(service.directory.logFile)" }

@@ -1,6 +1,7 @@
 import AppletKit
 import RigPOSIX
 import RigSQLite
+import RigService
 import RigWire
 
 /// Stored state: one SQLite file for each shard, opened when it is first needed.
@@ -8,15 +9,6 @@ import RigWire
 /// A worker and its replacement overlap for a while. Each holds a lock from a turn's first read to its commit, so a
 /// value that was read is still the stored one when its successor is written.
 package final class ShardedStore: StateStore {
-  private static let migrations = [
-    """
-    CREATE TABLE state (
-      device TEXT NOT NULL, credential TEXT NOT NULL, aid BLOB NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL,
-      PRIMARY KEY (device, credential, aid, key)
-    ) WITHOUT ROWID
-    """
-  ]
-
   private let directory: String
   private let durability: Database.Durability
   private let shards: Set<Shard>
@@ -27,20 +19,24 @@ package final class ShardedStore: StateStore {
   private var failure: (any Error)?
 
   package init(directory: String, shards: [Shard], durability: Database.Durability) throws {
-    (self.directory, self.shards, self.durability) = (directory, Set(shards), durability)
+    (self.directory, self.shards, self.durability) = (Files.absolute(directory), Set(shards), durability)
     try Files.makeDirectory(directory)
     lock = try TurnLock(path: "\(directory)/\(shards.map(\.rawValue).min() ?? 0).lock")
     // A file that cannot be used is found now, and not in the middle of somebody's tap.
-    for shard in shards where Files.exists(file(of: shard)) {
-      databases[shard] = try Database(path: file(of: shard), durability: durability, migrations: Self.migrations)
+    for shard in shards where Files.exists(file(of: shard)) || Files.exists("\(file(of: shard))-wal") {
+      databases[shard] = try open(shard)
     }
   }
 
   package func read(_ key: String, in scope: StateScope) throws -> [UInt8]? {
-    try database(of: Shard(device: scope.device)).run(
+    let shard = Shard(device: scope.device)
+    let stored = try database(of: shard).run(
       "SELECT value FROM state WHERE device = ? AND credential = ? AND aid = ? AND key = ?",
       .text(scope.device), .text(scope.credential), scope.aidValue, .text(key)
-    ).first?.first?.blob
+    ).first?.first
+    guard let stored else { return nil }
+    guard let value = stored.blob else { throw DatabaseError(damaged: file(of: shard), "'\(key)' is not bytes") }
+    return value
   }
 
   package func keys(in scope: StateScope) throws -> [String] {
@@ -92,6 +88,8 @@ package final class ShardedStore: StateStore {
 
   package func rollBack() {
     for database in exchange(&uncommitted, with: []) { database.rollBack() }
+    // A connection that could not roll back would go on showing what was never stored. Closing it ends that.
+    databases = databases.filter { !$0.value.isInTransaction }
     failure = nil
   }
 
@@ -100,7 +98,7 @@ package final class ShardedStore: StateStore {
     do {
       if let failure { throw failure }
       if !uncommitted.contains(where: { $0 === database }) {
-        try database.run("BEGIN IMMEDIATE")
+        try database.begin()
         uncommitted.append(database)
       }
       guard database.isInTransaction else { throw Failure(.unavailable, "SQLite rolled a transaction back") }
@@ -117,9 +115,13 @@ package final class ShardedStore: StateStore {
     try lock.take()
     if let database = databases[shard] { return database }
     guard shards.contains(shard) else { throw Failure(.refused, "shard \(shard.rawValue) belongs to another worker") }
-    let database = try Database(path: file(of: shard), durability: durability, migrations: Self.migrations)
+    let database = try open(shard)
     databases[shard] = database
     return database
+  }
+
+  private func open(_ shard: Shard) throws -> Database {
+    try Database(path: file(of: shard), durability: durability, migrations: Migrations.shard, checksEveryPage: true)
   }
 }
 

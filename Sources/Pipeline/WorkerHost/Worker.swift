@@ -1,5 +1,4 @@
 import AppletKit
-import Glibc
 import RigPOSIX
 import RigSQLite
 import RigService
@@ -23,7 +22,8 @@ package actor Worker: FallibleActor {
   package init(_ service: Service, applets: [any Applet.Type], shards: [Shard]) throws {
     try self.init(
       Hello(.worker, name: service.name, types: applets.map { $0.typeName }, shards: shards), applets: applets,
-      directory: service.directory, state: "\(service.directory.state)/shards", durability: service.config.durability,
+      directory: service.directory, state: StateFolder(of: service.directory).shards,
+      durability: service.config.durability,
       signals: service.signals, loop: service.loop)
   }
 
@@ -32,8 +32,7 @@ package actor Worker: FallibleActor {
     durability: Database.Durability, signals: StopSignals, loop: PollLoop
   ) throws {
     self.loop = loop
-    // A file that may not grow is then an error that withholds answers, like a full disk.
-    signal(SIGXFSZ, SIG_IGN)
+    Files.treatSizeLimitAsFullDisk()
     stop = StopRequests(signals, on: loop)
     store = try ShardedStore(directory: state, shards: hello.shards ?? Shard.all, durability: durability)
     try Files.makeDirectory(directory.sharedState)

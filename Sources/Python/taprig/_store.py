@@ -2,8 +2,11 @@
 
 import fcntl
 import functools
+import os
+import shutil
 import sqlite3
-from contextlib import suppress
+import uuid
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +21,8 @@ CREATE TABLE state (
   PRIMARY KEY (device, credential, aid, key)
 ) WITHOUT ROWID
 """
+_LOG_SIZE_LIMIT = 8 << 20
+_LEAST_FREE_BYTES = 32 << 10
 _IN_SCOPE = "FROM state WHERE device = ? AND credential = ? AND aid = ?"
 
 
@@ -42,21 +47,27 @@ class Store:
 
     def __init__(self, folder: Path | None, *, survives_power_cuts: bool = True) -> None:
         self.is_busy = False
-        self._folder = folder
+        self._folder = folder and folder.absolute()
         self._synchronous = "FULL" if survives_power_cuts else "NORMAL"
-        self._lock = (folder / "0.lock").open("ab") if folder else None
+        self._lock = (folder / "0.lock").open("a+b") if folder else None
+        if self._lock:
+            # It keeps out no other worker, and shows `taprig state restore` that the folder is in use.
+            fcntl.lockf(self._lock, fcntl.LOCK_SH)
         self._databases: dict[int, sqlite3.Connection] = {}
         self._uncommitted: list[int] = []
         self._failure: StoreError | None = None
         # A file that cannot be used is found now, and not in the middle of somebody's tap.
         for number in range(_SHARDS):
-            if folder and Path(self._file(number)).exists():
+            if folder and any(Path(self._file(number) + suffix).exists() for suffix in ("", "-wal")):
                 self._run(number, "SELECT 1")
         self.end_wake()
 
     def read(self, scope: Scope, key: str) -> bytes | None:
         rows = self._run(shard(scope[0]), f"SELECT value {_IN_SCOPE} AND key = ?", *scope, key)
-        return bytes(rows[0][0]) if rows else None
+        value = rows[0][0] if rows else None
+        if value is None or isinstance(value, bytes):
+            return value
+        raise StoreError(f"{self._file(shard(scope[0]))} is damaged: '{key}' is not bytes")
 
     def keys(self, scope: Scope) -> set[str]:
         return {key for (key,) in self._run(shard(scope[0]), f"SELECT key {_IN_SCOPE}", *scope)}
@@ -81,8 +92,12 @@ class Store:
     def end_wake(self) -> None:
         """Rolls back what was not committed, and lets another worker in."""
         while self._uncommitted:
-            with suppress(sqlite3.Error):
-                self._databases[self._uncommitted.pop()].rollback()
+            number = self._uncommitted.pop()
+            try:
+                self._databases[number].rollback()
+            except sqlite3.Error:
+                # It would go on showing what was never stored.
+                self._databases.pop(number).close()
         if self._lock and self.is_busy:
             fcntl.flock(self._lock, fcntl.LOCK_UN)
         self.is_busy, self._failure = False, None
@@ -98,6 +113,9 @@ class Store:
         if (number := shard(device)) not in self._uncommitted:
             self._run(number, "BEGIN IMMEDIATE")
             self._uncommitted.append(number)
+            # A worker of a later release may have migrated the file since it was opened.
+            if (version := self._run(number, "PRAGMA user_version")[0][0]) != _VERSION:
+                self._failure = _wrong_version(self._file(number), version)
         self._run(number, sql, *values)
 
     def _run(self, number: int, sql: str, *values: object) -> list[Any]:
@@ -111,24 +129,93 @@ class Store:
             if number not in self._databases:
                 self._databases[number] = self._open(self._file(number))
             return self._databases[number].execute(sql, values).fetchall()
-        except sqlite3.Error as error:
-            self._failure = StoreError(f"{self._file(number)}: {error}")
-            raise self._failure from None
+        except StoreError as error:
+            self._failure = error
+        except (sqlite3.Error, OSError) as error:
+            self._failure = _explain(self._file(number), error)
+        raise self._failure
 
     def _file(self, number: int) -> str:
         return str(self._folder / f"{number}.sqlite") if self._folder else ":memory:"
 
     def _open(self, file: str) -> sqlite3.Connection:
-        database = sqlite3.connect(file, timeout=5, isolation_level=None)
+        if self._folder is None:
+            return _new_database(file)
+        _inspect(Path(file))
+        database = sqlite3.connect(f"{Path(file).as_uri()}?mode=rw", timeout=5, isolation_level=None, uri=True)
         try:
-            # The version is read first, so that a file from a later release is left exactly as it was.
-            version = database.execute("PRAGMA user_version").fetchone()[0]
-            if not 0 <= version <= _VERSION:
-                raise sqlite3.DatabaseError(f"it has schema version {version}, and this TapRig reads up to {_VERSION}")
-            database.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = {self._synchronous}")
-            if version == 0:
-                database.executescript(f"BEGIN IMMEDIATE; {_SCHEMA}; PRAGMA user_version = {_VERSION}; COMMIT")
+            database.executescript(
+                f"PRAGMA journal_mode = WAL; PRAGMA synchronous = {self._synchronous};"
+                f"PRAGMA journal_size_limit = {_LOG_SIZE_LIMIT}"
+            )
         except sqlite3.Error:
             database.close()
             raise
         return database
+
+
+def _inspect(file: Path) -> None:
+    """Makes the file if need be. One that cannot be used is left exactly as it was."""
+    if not file.exists():
+        log = Path(f"{file}-wal")
+        if log.exists() and log.stat().st_size:
+            raise StoreError(f"{file} is damaged: it is missing, and its -wal file is not")
+        _create(file)
+    # SQLite would take it for a new database, and delete its log.
+    if not file.stat().st_size:
+        raise StoreError(f"{file} is damaged: it is empty")
+    # SQLite opens a protected file for reading, and says nothing until the first write.
+    if not os.access(file, os.W_OK):
+        raise StoreError(f"cannot write {file}: it is read-only")
+    # Closing a connection that can write would move the log into the file.
+    with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", timeout=5, uri=True)) as database:
+        if (version := database.execute("PRAGMA user_version").fetchone()[0]) != _VERSION:
+            raise _wrong_version(str(file), version)
+        if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise StoreError(f"{file} is damaged: {verdict.splitlines()[-1]}")
+
+
+def _create(file: Path) -> None:
+    """The file appears whole or not at all, so an empty one is known to be damaged."""
+    draft = Path(f"{file}.{uuid.uuid4().hex}.draft")
+    try:
+        with closing(_new_database(str(draft))) as database:
+            # Where SQLite cannot change the mode, it answers with the old one and reports no error.
+            if database.execute("PRAGMA journal_mode = WAL").fetchall() != [("wal",)]:
+                raise StoreError(f"{file} cannot have a write-ahead log on this file system")
+        os.link(draft, file)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _new_database(file: str) -> sqlite3.Connection:
+    database = sqlite3.connect(file, isolation_level=None)
+    try:
+        database.executescript(
+            f"PRAGMA journal_mode = MEMORY; BEGIN; {_SCHEMA}; PRAGMA user_version = {_VERSION}; COMMIT"
+        )
+    except sqlite3.Error:
+        database.close()
+        raise
+    return database
+
+
+def _wrong_version(file: str, version: int) -> StoreError:
+    if version < 1:
+        return StoreError(f"{file} is damaged: it has no schema version")
+    return StoreError(f"{file}: it has schema version {version}, and this TapRig reads up to {_VERSION}")
+
+
+def _explain(file: str, error: Exception) -> StoreError:
+    """SQLite's own words, such as "disk I/O error", often hide the cause."""
+    code, folder = getattr(error, "sqlite_errorcode", 0) & 0xFF, Path(file).parent
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return StoreError(f"{file} is damaged: {error}")
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+        with suppress(OSError):
+            if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+                return StoreError(f"cannot write {file}: the disk is full")
+            if not os.access(folder, os.W_OK):
+                return StoreError(f"cannot write {file}: the folder is read-only")
+    return StoreError(f"{file}: {error}")

@@ -2,6 +2,9 @@ import FoundationEssentials
 import Glibc
 
 package enum Files {
+  /// Ends the name of a file that is still being written, or that a crash left so.
+  package static let draftSuffix = ".draft"
+
   /// Reads a whole file or pipe, and stops as soon as it passes `limit` bytes.
   package static func read(_ path: String, limit: Int) throws(SystemError) -> [UInt8] {
     let file = try Descriptor(path: path, flags: O_RDONLY)
@@ -17,7 +20,7 @@ package enum Files {
 
   /// Replaces a file in one step, so that a reader or a crash finds the old contents or the new.
   package static func replace(_ path: String, with contents: [UInt8]) throws(SystemError) {
-    let draft = "\(path).\(UUID().uuidString)"
+    let draft = "\(path).\(UUID().uuidString)\(draftSuffix)"
     do {
       let file = try Descriptor(path: draft, flags: O_WRONLY | O_CREAT | O_EXCL)
       try file.write(contents)
@@ -26,12 +29,21 @@ package enum Files {
       unlink(draft)
       throw SystemError("write \(path)", code: (error as? SystemError)?.code ?? EIO)
     }
+    try synchronize(directory: directory(of: path))
   }
 
   /// Makes a folder and its parents, open to this user alone.
   package static func makeDirectory(_ path: String) throws(SystemError) {
     if !exists(directory(of: path)) { try makeDirectory(directory(of: path)) }
-    guard mkdir(path, 0o700) == 0 || errno == EEXIST else { throw SystemError("create \(path)") }
+    if mkdir(path, 0o700) == 0 { return try synchronize(directory: directory(of: path)) }
+    guard errno == EEXIST else { throw SystemError("create \(path)") }
+  }
+
+  /// Makes a folder's names survive a power cut, which syncing the files themselves does not.
+  package static func synchronize(directory path: String) throws(SystemError) {
+    // A folder may be writable and not readable, and some file systems cannot sync one.
+    guard let folder = try? Descriptor(path: path, flags: O_RDONLY | O_DIRECTORY) else { return }
+    guard fsync(folder.number) == 0 || errno == EINVAL else { throw SystemError("write \(path)") }
   }
 
   package static func exists(_ path: String) -> Bool { access(path, F_OK) == 0 }

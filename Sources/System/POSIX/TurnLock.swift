@@ -5,7 +5,10 @@ package struct TurnLock {
   private let file: Descriptor
   private var isHeld = false
 
-  package init(path: String) throws(SystemError) { file = try Descriptor(path: path, flags: O_RDWR | O_CREAT) }
+  package init(path: String) throws(SystemError) {
+    file = try Descriptor(path: path, flags: O_RDWR | O_CREAT)
+    FileLock.markInUse(file)
+  }
 
   /// Waits for it, unless this value already has it.
   package mutating func take() throws(SystemError) {

@@ -1,9 +1,5 @@
 import CRigSQLite
 
-package struct DatabaseError: Error, CustomStringConvertible {
-  package let description: String
-}
-
 /// One SQLite file in WAL mode, used from one thread at a time.
 package final class Database {
   package enum Value: Equatable, Sendable {
@@ -22,23 +18,17 @@ package final class Database {
     case power, process
   }
 
-  private let path: String
-  private var connection: OpaquePointer?
+  let path: String
+  private(set) var connection: OpaquePointer?
+  /// The schema that each write expects to find.
+  var expectedVersion: Int?
   private var statements: [String: OpaquePointer] = [:]
 
-  /// Opens or creates the file, and runs the migrations that it has not had. Their count is the schema version.
-  package init(path: String, durability: Durability = .power, migrations: [String]) throws {
+  /// Only connects. `Database+Opening.swift` has the ways in.
+  init(path: String, flags: Int32) throws(DatabaseError) {
     self.path = path
-    try check(sqlite3_open_v2(path, &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nil))
+    try check(sqlite3_open_v2(path, &connection, flags | SQLITE_OPEN_NOMUTEX, nil))
     sqlite3_busy_timeout(connection, 5000)
-    // The version is read first, so that a file from a later release is left exactly as it was.
-    let isCurrent = try version(upTo: migrations.count) == migrations.count
-    try execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = \(durability == .power ? "FULL" : "NORMAL")")
-    guard !isCurrent else { return }
-    try transaction {
-      for migration in migrations.dropFirst(try version(upTo: migrations.count)) { try execute(migration) }
-      try execute("PRAGMA user_version = \(migrations.count)")
-    }
   }
 
   deinit {
@@ -62,28 +52,43 @@ package final class Database {
     }
   }
 
+  /// Takes the write lock at once, since SQLite does not wait for it on behalf of a transaction that has already read.
+  package func begin() throws(DatabaseError) {
+    try run("BEGIN IMMEDIATE")
+    guard let expectedVersion else { return }
+    // A process of a later release may have migrated the file since it was opened.
+    do { _ = try version(upTo: expectedVersion) } catch {
+      rollBack()
+      throw error
+    }
+  }
+
   /// Commits all that `body` does, or none of it.
   package func transaction<Result>(_ body: () throws -> Result) throws -> Result {
-    try run("BEGIN IMMEDIATE")
+    try begin()
     defer { rollBack() }
     let result = try body()
     try run("COMMIT")
     return result
   }
 
+  /// SQLite rolls back by itself after some failures, and not after others.
   package func rollBack() {
     if isInTransaction { _ = try? run("ROLLBACK") }
   }
 
-  private func version(upTo latest: Int) throws(DatabaseError) -> Int {
-    let version = Int(try run("PRAGMA user_version").first?.first?.integer ?? 0)
-    guard (0...latest).contains(version) else {
-      throw DatabaseError(description: "\(path) has schema version \(version), and this TapRig reads up to \(latest)")
+  func version(upTo latest: Int) throws(DatabaseError) -> Int {
+    let statement = try prepared("PRAGMA user_version")
+    defer { sqlite3_reset(statement) }
+    guard sqlite3_step(statement) == SQLITE_ROW else { throw failure }
+    let version = Int(sqlite3_column_int(statement, 0))
+    guard version <= latest else {
+      throw DatabaseError("\(path) has schema version \(version), and this TapRig reads up to \(latest)")
     }
     return version
   }
 
-  private func execute(_ script: String) throws(DatabaseError) {
+  func execute(_ script: String) throws(DatabaseError) {
     try check(sqlite3_exec(connection, script, nil, nil, nil))
   }
 
@@ -100,9 +105,10 @@ package final class Database {
     return switch value {
     case .null: sqlite3_bind_null(statement, index)
     case .integer(let number): sqlite3_bind_int64(statement, index, number)
-    case .text(let text): sqlite3_bind_text(statement, index, text, Int32(clamping: text.utf8.count), copied)
+    case .text(let text):
+      sqlite3_bind_text64(statement, index, text, UInt64(text.utf8.count), copied, UInt8(SQLITE_UTF8))
     case .blob(let bytes) where bytes.isEmpty: sqlite3_bind_zeroblob(statement, index, 0)
-    case .blob(let bytes): sqlite3_bind_blob(statement, index, bytes, Int32(clamping: bytes.count), copied)
+    case .blob(let bytes): sqlite3_bind_blob64(statement, index, bytes, UInt64(bytes.count), copied)
     }
   }
 
@@ -115,11 +121,9 @@ package final class Database {
     return type == SQLITE_BLOB ? .blob(Array(bytes)) : .text(String(decoding: bytes, as: UTF8.self))
   }
 
-  private func check(_ result: Int32) throws(DatabaseError) {
+  func check(_ result: Int32) throws(DatabaseError) {
     guard result == SQLITE_OK else { throw failure }
   }
 
-  private var failure: DatabaseError {
-    DatabaseError(description: "\(path): \(String(cString: sqlite3_errmsg(connection)))")
-  }
+  private var failure: DatabaseError { DatabaseError(lastOf: connection, at: path) }
 }

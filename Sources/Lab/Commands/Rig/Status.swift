@@ -2,6 +2,7 @@ import RigBuiltinApplets
 import RigConfig
 import RigDashboard
 import RigPOSIX
+import RigSQLite
 import RigSettings
 import RigTransport
 import RigWire
@@ -13,6 +14,10 @@ extension Command {
   ) { arguments in
     let directory = try RigDirectory.current()
     let status = try RigStatus(of: directory, config: directory.runningConfig(catalogue: AppletLibrary.builtIn))
+    // The log may be on the same disk, and so unable to say.
+    if directory.remote == nil, let obstacle = DatabaseError.obstacle(toWritingIn: directory.state) {
+      Console.printError("warning: nothing can be stored in \(directory.state): \(obstacle)")
+    }
     if arguments.wantsJSON { try Console.printJSON(status) } else { Console.print(status.text) }
     return .success
   }
