@@ -2,7 +2,6 @@ import Foundation
 import RigClient
 import RigPOSIX
 import RigTransport
-import RigWire
 
 /// A running `taprig up`. The kernel kills it, and so the whole rig, if the test's process dies.
 struct RigProcess {
@@ -31,13 +30,7 @@ struct RigProcess {
       do { try SystemThread.detach(watch) } catch { continuation.resume(throwing: error) }
     }
     try await offload {
-      while !child.hasEnded(within: .milliseconds(5)) {
-        let connection = try? Connection(to: .supervisor, in: directory, patience: .milliseconds(100))
-        while let status = try? connection?.call(SupervisorRequest.status, for: SupervisorStatus.self) {
-          if status.isReady { return }
-          SystemThread.sleep(for: .milliseconds(5))
-        }
-      }
+      if directory.becomesReady(under: child) { return }
       throw TestRigError(try text(of: errors).trimmingCharacters(in: .whitespacesAndNewlines))
     }
     return RigProcess(child: child, ending: ending)

@@ -90,15 +90,7 @@ private struct Launch {
     let errors = try Descriptor.pipe()
     let arguments = CommandLine.arguments.dropFirst().filter { $0 != "--detach" }
     let child = try ChildProcess([CurrentProcess.path] + arguments + ["--quiet"], output: errors.input, isDaemon: true)
-    while !child.hasEnded(within: .milliseconds(10)) {
-      guard directory.pid(of: RigDirectory.Service.supervisor.rawValue) == child.pid,
-        let connection = try? Connection(to: .supervisor, in: directory, patience: .milliseconds(100))
-      else { continue }
-      while let status = try? connection.call(SupervisorRequest.status, for: SupervisorStatus.self) {
-        if status.isReady { return announce(stoppedBy: "`taprig down`") }
-        SystemThread.sleep(for: .milliseconds(10))
-      }
-    }
+    if directory.becomesReady(under: child) { return announce(stoppedBy: "`taprig down`") }
     let complaint = String(decoding: try errors.output.read(upTo: 1 << 16) ?? [], as: UTF8.self).split(separator: "\n")
       .last
     throw CommandError.usage(
