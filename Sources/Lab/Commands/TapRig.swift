@@ -8,7 +8,7 @@ package let taprig = Command(
     """,
   subcommands: Array(
     [
-      rigCommands, [.present, .withdraw, .apdu], paymentCommands, [.load, .feed],
+      rigCommands, [.state, .present, .withdraw, .apdu], paymentCommands, [.load, .feed],
       [.run, .convert, .fault, .trace, .explain],
       phoneCommands, workerCommands, setupCommands,
     ].joined()))
