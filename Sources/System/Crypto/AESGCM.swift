@@ -12,6 +12,7 @@ package struct AESGCM {
     guard key.count == Self.keyLength, (1...64).contains(iv.count) else {
       throw CryptoError("use AES-256-GCM with a key of \(key.count) bytes and an IV of \(iv.count)")
     }
+    Library.start()
     (self.key, self.iv) = (key, iv)
   }
 

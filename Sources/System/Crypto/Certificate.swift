@@ -42,7 +42,10 @@ package final class Certificate: @unchecked Sendable {
   /// The DER value of the extension with this dotted OID.
   package func extensionValue(oid: String) -> [UInt8]? {
     let object = OBJ_txt2obj(oid, 1)
-    defer { ASN1_OBJECT_free(object) }
+    defer {
+      ASN1_OBJECT_free(object)
+      ERR_clear_error()
+    }
     guard let object, let found = X509_get_ext(handle, X509_get_ext_by_OBJ(handle, object, -1)),
       let value = X509_EXTENSION_get_data(found)
     else { return nil }
@@ -60,7 +63,7 @@ package final class Certificate: @unchecked Sendable {
       OPENSSL_sk_free(untrusted)
       withExtendedLifetime(intermediates) {}
     }
-    guard store != nil, context != nil, X509_STORE_add_cert(store, root.handle) == 1,
+    guard store != nil, context != nil, untrusted != nil, X509_STORE_add_cert(store, root.handle) == 1,
       intermediates.allSatisfy({ OPENSSL_sk_push(untrusted, UnsafeRawPointer($0.handle)) > 0 }),
       X509_STORE_CTX_init(context, store, handle, untrusted) == 1
     else { throw CryptoError("check a certificate chain") }

@@ -7,13 +7,9 @@ public struct CryptoError: Error, CustomStringConvertible {
 
   /// `action` continues "cannot". OpenSSL's own reason follows it, where it gave one.
   package init(_ action: String) {
+    Library.start()
     let reason = ERR_reason_error_string(ERR_peek_last_error()).map { ": \(String(cString: $0))" }
     ERR_clear_error()
     description = "cannot \(action)\(reason ?? "")"
   }
-}
-
-/// An algorithm looked up once, since OpenSSL 3 otherwise searches for it on every use. It is immutable.
-struct FetchedAlgorithm: @unchecked Sendable {
-  let pointer: OpaquePointer?
 }

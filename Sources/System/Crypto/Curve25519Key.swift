@@ -15,6 +15,7 @@ package struct Curve25519Key: Sendable {
 
   /// Any 32 bytes are a key.
   package init(_ kind: Kind, secret: [UInt8]) throws(CryptoError) {
+    Library.start()
     let pointer = EVP_PKEY_new_raw_private_key_ex(nil, kind.rawValue, nil, secret, secret.count)
     try self.init(kind, KeyHandle(owning: pointer, "use \(secret.count) bytes as an \(kind.rawValue) key"))
   }
@@ -33,7 +34,7 @@ package struct Curve25519Key: Sendable {
     defer { EVP_MD_CTX_free(context) }
     var signature = [UInt8](repeating: 0, count: 2 * Self.byteCount)
     var length = signature.count
-    guard EVP_DigestSignInit(context, nil, nil, nil, handle.pointer) == 1,
+    guard context != nil, EVP_DigestSignInit(context, nil, nil, nil, handle.pointer) == 1,
       EVP_DigestSign(context, &signature, &length, message, message.count) == 1
     else { throw CryptoError("sign with an \(kind.rawValue) key") }
     return signature

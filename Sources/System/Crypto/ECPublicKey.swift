@@ -11,8 +11,9 @@ public enum EllipticCurve: Sendable {
 
   init(of key: KeyHandle) throws(CryptoError) {
     var name = [CChar](repeating: 0, count: 64)
-    EVP_PKEY_get_group_name(key.pointer, &name, name.count, nil)
-    guard let curve = [Self.p256, .p384].first(where: { strcmp(name, $0.name) == 0 }) else {
+    guard EVP_PKEY_get_group_name(key.pointer, &name, name.count, nil) == 1,
+      let curve = [Self.p256, .p384].first(where: { strcmp(name, $0.name) == 0 })
+    else {
       throw CryptoError("use an elliptic curve other than P-256 and P-384")
     }
     self = curve
@@ -20,10 +21,13 @@ public enum EllipticCurve: Sendable {
 
   /// A new pair, or with `EVP_PKEY_paramgen_init` the bare curve.
   func makeKey(start: (OpaquePointer?) -> Int32) throws(CryptoError) -> KeyHandle {
+    Library.start()
     let context = EVP_PKEY_CTX_new_from_name(nil, "EC", nil)
     defer { EVP_PKEY_CTX_free(context) }
     var pointer: OpaquePointer?
-    if start(context) == 1, EVP_PKEY_CTX_set_group_name(context, name) == 1 { EVP_PKEY_generate(context, &pointer) }
+    guard context != nil, start(context) == 1, EVP_PKEY_CTX_set_group_name(context, name) > 0,
+      EVP_PKEY_generate(context, &pointer) == 1
+    else { throw CryptoError("make a key on \(name)") }
     return try KeyHandle(owning: pointer, "make a key on \(name)")
   }
 }

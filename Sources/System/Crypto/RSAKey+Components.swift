@@ -35,7 +35,7 @@ extension RSAKey {
   }
 
   private static func assemble(_ parts: [String: OpaquePointer]) -> OpaquePointer? {
-    // The builder keeps the names' addresses until it has made the parameters.
+    // The builder keeps the names' addresses, and so do the parameters that it makes.
     let named = parts.map { (name: strdup($0.key), number: $0.value) }
     let (builder, context) = (OSSL_PARAM_BLD_new(), EVP_PKEY_CTX_new_from_name(nil, "RSA", nil))
     defer {
@@ -43,7 +43,8 @@ extension RSAKey {
       EVP_PKEY_CTX_free(context)
       for part in named { free(part.name) }
     }
-    guard builder != nil, named.allSatisfy({ OSSL_PARAM_BLD_push_BN(builder, $0.name, $0.number) == 1 }),
+    guard builder != nil, context != nil,
+      named.allSatisfy({ $0.name != nil && OSSL_PARAM_BLD_push_BN(builder, $0.name, $0.number) == 1 }),
       let parameters = OSSL_PARAM_BLD_to_param(builder)
     else { return nil }
     defer { OSSL_PARAM_free(parameters) }
@@ -57,8 +58,13 @@ extension RSAKey {
 
 /// Big numbers that are freed together.
 private final class Numbers {
-  let context = BN_CTX_new()
+  let context: OpaquePointer?
   private var all: [OpaquePointer] = []
+
+  init() {
+    Library.start()
+    context = BN_CTX_new()
+  }
 
   deinit {
     all.forEach(BN_clear_free)

@@ -17,8 +17,8 @@ extension RSAKey {
   }
 
   private static func chooseOAEP(in context: OpaquePointer) -> Bool {
-    EVP_PKEY_CTX_set_rsa_padding(context, RSA_PKCS1_OAEP_PADDING) == 1
-      && EVP_PKEY_CTX_set_rsa_oaep_md(context, Digest.sha256.algorithm) == 1
-      && EVP_PKEY_CTX_set_rsa_mgf1_md(context, Digest.sha256.algorithm) == 1
+    EVP_PKEY_CTX_set_rsa_padding(context, RSA_PKCS1_OAEP_PADDING) > 0
+      && EVP_PKEY_CTX_set_rsa_oaep_md(context, Digest.sha256.algorithm) > 0
+      && EVP_PKEY_CTX_set_rsa_mgf1_md(context, Digest.sha256.algorithm) > 0
   }
 }

@@ -13,6 +13,8 @@ public final class RSAKey: @unchecked Sendable {
   public let isPrivate: Bool
   /// The `EVP_PKEY`, valid while this value lives.
   let handle: OpaquePointer
+  private let signing = RawOperation(start: EVP_PKEY_sign_init, apply: EVP_PKEY_sign)
+  private let recovery = RawOperation(start: EVP_PKEY_encrypt_init, apply: EVP_PKEY_encrypt)
 
   /// Takes over `handle`. `action` continues "cannot".
   init(owning handle: OpaquePointer?, _ action: String) throws(CryptoError) {
@@ -33,15 +35,16 @@ public final class RSAKey: @unchecked Sendable {
   public static func generate(bits: Int, exponent: UInt32 = 65537) throws(CryptoError) -> RSAKey {
     let action = "generate an RSA key of \(bits) bits"
     guard bitCounts.contains(bits) else { throw CryptoError(action) }
+    Library.start()
     let (context, number) = (EVP_PKEY_CTX_new_from_name(nil, "RSA", nil), BN_new())
     defer {
       EVP_PKEY_CTX_free(context)
       BN_free(number)
     }
     var handle: OpaquePointer?
-    guard let number, BN_set_word(number, .init(exponent)) == 1, EVP_PKEY_keygen_init(context) == 1,
-      EVP_PKEY_CTX_set_rsa_keygen_bits(context, Int32(bits)) == 1,
-      EVP_PKEY_CTX_set1_rsa_keygen_pubexp(context, number) == 1, EVP_PKEY_generate(context, &handle) == 1
+    guard context != nil, let number, BN_set_word(number, .init(exponent)) == 1, EVP_PKEY_keygen_init(context) == 1,
+      EVP_PKEY_CTX_set_rsa_keygen_bits(context, Int32(bits)) > 0,
+      EVP_PKEY_CTX_set1_rsa_keygen_pubexp(context, number) > 0, EVP_PKEY_generate(context, &handle) == 1
     else { throw CryptoError(action) }
     return try RSAKey(owning: handle, action)
   }
@@ -49,27 +52,12 @@ public final class RSAKey: @unchecked Sendable {
   /// Raises a block to the private exponent, with no padding. It must be as long as the modulus, and below it.
   public func rawPrivate(_ block: [UInt8]) throws(CryptoError) -> [UInt8] {
     guard isPrivate else { throw CryptoError("sign with a public key") }
-    return try raw(block, start: EVP_PKEY_sign_init, apply: EVP_PKEY_sign)
+    return try signing.run(on: block, with: self)
   }
 
   /// Raises a block to the public exponent, with no padding. It must be as long as the modulus, and below it.
   public func rawPublic(_ block: [UInt8]) throws(CryptoError) -> [UInt8] {
-    try raw(block, start: EVP_PKEY_encrypt_init, apply: EVP_PKEY_encrypt)
-  }
-
-  private func raw(
-    _ block: [UInt8], start: (OpaquePointer?) -> Int32,
-    apply: (OpaquePointer?, UnsafeMutablePointer<UInt8>?, UnsafeMutablePointer<Int>?, UnsafePointer<UInt8>?, Int) ->
-      Int32
-  ) throws(CryptoError) -> [UInt8] {
-    let context = EVP_PKEY_CTX_new_from_pkey(nil, handle, nil)
-    defer { EVP_PKEY_CTX_free(context) }
-    var output = [UInt8](repeating: 0, count: modulus.count)
-    var length = output.count
-    guard block.count == modulus.count, start(context) == 1, EVP_PKEY_CTX_set_rsa_padding(context, RSA_NO_PADDING) == 1,
-      apply(context, &output, &length, block, block.count) == 1
-    else { throw CryptoError("apply an RSA key of \(modulus.count) bytes to this block of \(block.count)") }
-    return output
+    try recovery.run(on: block, with: self)
   }
 
   private static func number(_ name: String, of handle: OpaquePointer) -> [UInt8]? {

@@ -3,8 +3,10 @@ import CRigOpenSSL
 extension [UInt8] {
   /// Bytes from a cryptographically secure generator.
   public static func random(count: Int) throws(CryptoError) -> [UInt8] {
+    guard count >= 0, let length = Int32(exactly: count) else { throw CryptoError("draw \(count) random bytes") }
+    Library.start()
     var bytes = [UInt8](repeating: 0, count: count)
-    guard RAND_bytes(&bytes, Int32(clamping: count)) == 1 else { throw CryptoError("draw random bytes") }
+    guard RAND_bytes(&bytes, length) == 1 else { throw CryptoError("draw random bytes") }
     return bytes
   }
 
