@@ -19,6 +19,7 @@ from .lab import CONFIG, PYTHON_PATH, ROOT, BenchError, Lab, Report, Rig, middle
 from .results import Result
 
 EXAMPLES = ROOT / "Sources" / "Examples"
+CARDS = 10_000  # In the group `visa` of rig.yaml.
 
 
 def _p50(runs: list[Report]) -> float:
@@ -92,13 +93,16 @@ def tap(lab: Lab) -> Iterator[Result]:
 
 
 def payments(lab: Lab) -> Iterator[Result]:
-    """Whole signed payments over 10,000 cards, against the limit that messages and RSA set."""
+    """Whole signed payments over 10,000 cards, against the limit that messages and OpenSSL set."""
     with lab.rig() as rig:
         pay = partial(rig.load, "visa", script="pay", readers=256)
-        pay(seconds=3 * lab.seconds)  # Each card makes its certificate at first use.
+        # Each card makes its certificate at first use, and each run starts again from the first card.
+        seconds = lab.seconds
+        while pay(seconds=seconds)["taps"] < CARDS:
+            seconds *= 2
         floor, costs, ours = lab.alternate(lambda: lab.floor(256), lab.costs, pay)
-    rsa_seconds = (middle(costs, "sign_us") + middle(costs, "verify_us")) / 1e6
-    limit = 1 / (ours[0]["apdus"] / ours[0]["taps"] / _rate(floor) + rsa_seconds / len(os.sched_getaffinity(0)))
+    openssl_seconds = sum(middle(costs, key) for key in ["sign_us", "verify_us", "symmetric_us"]) / 1e6
+    limit = 1 / (ours[0]["apdus"] / ours[0]["taps"] / _rate(floor) + openssl_seconds / len(os.sched_getaffinity(0)))
     yield Result("Signed payments, against their limit", middle(ours, "taps_per_second"), "/s", limit, at_least=0.5)
 
 

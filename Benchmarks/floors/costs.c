@@ -5,6 +5,7 @@
 // The keys have the sizes and the exponent of the rig's own. Prints one JSON object of medians, in microseconds.
 #include <openssl/bn.h>
 #include <openssl/evp.h>
+#include <openssl/rand.h>
 #include <openssl/rsa.h>
 #include <sqlite3.h>
 #include <stdio.h>
@@ -68,6 +69,25 @@ static void recover(void *context) {
   require(EVP_PKEY_verify_recover(context, result, &room, block, length_of(context)) > 0, "verify");
 }
 
+struct symmetric {
+  EVP_CIPHER_CTX *context;
+  EVP_CIPHER *des;
+  EVP_MD *sha1;
+};
+
+// The rest of a Visa tap. The card derives a session key, and runs a MAC over five blocks and then a last one. It hashes
+// what it signs, the terminal hashes all that it recovers, and each draws a random number. The issuer is left out.
+static void hash_and_mac(void *subject) {
+  struct symmetric *with = subject;
+  const int encrypted[] = {16, 40, 8}, hashed[] = {125, 160, 176, 125};
+  for (int i = 0, length; i < 3; i++)
+    require(EVP_EncryptInit_ex2(with->context, with->des, block, block, NULL) &&
+                EVP_EncryptUpdate(with->context, result, &length, block, encrypted[i]),
+            "encrypt");
+  for (int i = 0; i < 4; i++) require(EVP_Digest(result, hashed[i], result, NULL, with->sha1, NULL), "hash");
+  for (int i = 0; i < 2; i++) require(RAND_bytes(result, 4) == 1, "draw random bytes");
+}
+
 static void commit(void *update) {
   require(sqlite3_step(update) == SQLITE_DONE && sqlite3_reset(update) == SQLITE_OK, "commit");
 }
@@ -91,6 +111,10 @@ int main(int argc, char **argv) {
   double verify = 0;
   for (int i = 0; i < 3; i++) verify += median_us(recover, raw_rsa(chain[i], EVP_PKEY_verify_recover_init));
   double signature = median_us(sign, raw_rsa(CARD_BITS, EVP_PKEY_sign_init));
-  printf("{\"sign_us\": %.1f, \"verify_us\": %.1f, \"commit_us\": %.1f}\n", signature, verify, median_us(commit, update));
+  struct symmetric symmetric = {EVP_CIPHER_CTX_new(), EVP_CIPHER_fetch(NULL, "DES-EDE-CBC", NULL),
+                                EVP_MD_fetch(NULL, "SHA1", NULL)};
+  require(symmetric.context && symmetric.des && symmetric.sha1, "find triple DES and SHA-1");
+  printf("{\"sign_us\": %.1f, \"verify_us\": %.1f, \"symmetric_us\": %.1f, \"commit_us\": %.1f}\n", signature, verify,
+         median_us(hash_and_mac, &symmetric), median_us(commit, update));
   return 0;
 }
