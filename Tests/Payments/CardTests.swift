@@ -46,6 +46,52 @@ struct CardTests {
     #expect(card.payments == 1)
   }
 
+  /// A Mastercard tap that has begun, and a second harness that sees only what the first has stored.
+  private func begunTap() throws -> (card: AppletHarness, stored: () throws -> String) {
+    let card = try selected("profile: mastercard")
+    try card.send(Self.mastercardGPO)
+    let other = try AppletHarness(
+      EMVApplet.self, settings: "profile: mastercard", sharedDirectory: keyDirectory, beside: card)
+    try other.select()
+    return (card, { try String(other.send("80CA9F3600").dropFirst(6).prefix(4)) })
+  }
+
+  @Test("G6: kernel 2 stores its counter once, with the cryptogram") func counterIsStoredWithTheCryptogram() throws {
+    let (card, stored) = try begunTap()
+    #expect(try stored() == "0000")
+    #expect(try card.send(Self.generateAC("80")).contains("9F36020001"))
+    #expect(try stored() == "0001")
+    try card.reset()
+    #expect(try stored() == "0001")
+  }
+
+  @Test("G6: a counter that was read is stored, and is the tap's") func counterIsStoredWhenRead() throws {
+    let (card, stored) = try begunTap()
+    for _ in 1...2 { #expect(try card.send("80CA9F3600") == "9F360200019000") }
+    #expect(try stored() == "0001")
+    #expect(try card.send(Self.generateAC("80")).contains("9F36020001"))
+    #expect(try stored() == "0001")
+  }
+
+  @Test func anAbandonedTapUsesUpItsCounter() throws {
+    let (card, stored) = try begunTap()
+    try card.reset()
+    #expect(try stored() == "0001")
+  }
+
+  @Test("G6: taps that overlap never share a counter", arguments: [0, 0xFFFE]) func overlappingTaps(start: Int) throws {
+    let entry = "{profile: mastercard, atc: \(start)}"
+    let first = try selected(entry)
+    let second = try AppletHarness(EMVApplet.self, settings: entry, sharedDirectory: keyDirectory, beside: first)
+    try second.select()
+    for card in [first, second] { #expect(try card.send(Self.mastercardGPO).hasSuffix("9000")) }
+    #expect(try second.send(Self.generateAC("80")).contains(start == 0 ? "9F36020001" : "9F3602FFFF"))
+    let last = try first.send(Self.generateAC("80"))
+    #expect(start == 0 ? last.contains("9F36020002") : last == "6985")
+    try first.select()
+    #expect(try first.send(Self.mastercardGPO).suffix(4) == (start == 0 ? "9000" : "6985"))
+  }
+
   @Test func kernel3PaysOnceForEachSelection() throws {
     let card = try selected("profile: visa")
     #expect(try card.send(Self.visaGPO.replacing("26804000", with: "86804000")) == "6985")

@@ -16,6 +16,36 @@ struct IssuerTests {
     #expect(try bench.issuer.ledger.decisions(last: 10).map(\.code) == codes)
   }
 
+  @Test(arguments: Scheme.allCases) func aLoadRunsIssuerChecksAsMuch(scheme: Scheme) throws {
+    let entry = "{profile: \(scheme), pan: 4111111111111111, balance: 30}"
+    let benches = try ["one", "two"].map { try Bench(entry, device: DeviceInfo(name: $0)) }
+    let requests = try (1...3).map { _ in try benches[0].request() }
+    var forged = requests[0]
+    forged.field55.replace("9F36020001", with: "9F3602FFFF")
+    for cards in [benches[0].series, benches.flatMap(\.series)] {
+      let issuer = PassingIssuer()
+      let codes = try [forged, requests[0], requests[0], requests[1], requests[2]].map {
+        try issuer.authorize($0, among: cards).code
+      }
+      #expect(codes == [.wrongCryptogram, .approved, .duplicate, .approved, .insufficientFunds])
+    }
+  }
+
+  @Test func theNumberOfObjectsIsBounded() throws {
+    let bench = try Bench("")
+    let many = (0...UInt32(DataObjects.maximumCount)).map { (index: UInt32) in
+      let (high, low) = index.quotientAndRemainder(dividingBy: 128)
+      return TLV(TLVTag(rawValue: 0xDF8100 + high * 256 + low), [1])
+    }
+    var request = try bench.request()
+    request.field55 += many.encoded.hex
+    #expect(try bench.issuer.authorize(request).reason == "'field55' has over 1000 objects")
+    bench.alter = { command, response in
+      if command[1] == 0xB2 { response = TLV(.record, many.encoded).encoded + [0x90, 0x00] }
+    }
+    #expect(try bench.pay().says("over 1000 objects"))
+  }
+
   @Test func aForgedCounterDoesNotLockTheCardOut() throws {
     let bench = try Bench("")
     let request = try bench.request()

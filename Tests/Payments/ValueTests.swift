@@ -37,6 +37,27 @@ struct ValueTests {
     #expect(last.advanced(by: 7).advanced(by: -7) == last.advanced(by: -7).advanced(by: 7))
   }
 
+  @Test(arguments: ["000000000000", "4111111111111111", "0123456789012345", "9999999999999999999"])
+  func aNumberSurvivesEachEncoding(digits: String) throws {
+    let number = try #require(CardNumber(digits))
+    #expect(number.digits == digits && number.prefix == digits.prefix(6) && number.masked.suffix(4) == digits.suffix(4))
+    #expect(CardNumber(packed: number.packed + [0xFF]) == number)
+    #expect(Track2(Track2(number: number, expiry: .last).bytes)?.number == number)
+    #expect(number.advanced(by: 1).passesLuhnCheck && number.distance(to: number.advanced(by: 1)) == 1)
+  }
+
+  @Test func malformedNumbersAreRefused() throws {
+    for hex in ["", "41111111111F", "41111111111111111111", "99999999999999999999", "411111111111F1", "411111111111AF"]
+    {
+      #expect(try CardNumber(packed: bytes(hex)) == nil && CardNumber(hex) == nil)
+    }
+    for hex in ["4111111111111111", "4111111111111111D301", "4111111111111111E3012F", "4111111111111111D3013F"] {
+      #expect(try Track2(bytes(hex)) == nil)
+    }
+    for hex in ["", "1A", "9223372036854775808F", "09223372036854775808"] { #expect(try bytes(hex).bcdValue == nil) }
+    #expect(CardNumber("4111 1111-1111\u{A0}1111\r\n")?.digits == "4111111111111111")
+  }
+
   @Test func aListFitsEachFormatItsOwnWay() throws {
     let objects: DataObjects = [.amount: [0x01, 0x23], .pan: [0x41, 0x1F], .unpredictableNumber: [0xAA, 0xBB]]
     #expect(try DataObjectList(parsing: bytes("9F0201 5A01 9F3701 DF0102")).fill(from: objects).hex == "2341AA0000")

@@ -36,16 +36,16 @@ struct VectorTests {
   @Test func cryptogramsAndTheIssuersAnswers() throws {
     var seen: Set<CryptogramVersion> = []
     for vector in vectors["cryptograms"].items {
-      var objects = vector["tags"].objects()
+      let objects = vector["tags"].objects()
       let scheme: Scheme = vector["name"].text.hasPrefix("Visa") ? .visa : .mastercard
       let version = try #require(CryptogramVersion(iad: objects[.iad] ?? [], scheme: scheme))
       let key = try version.cardKey(under: issuerKey, number: vector["pan"].number(), sequence: 1)
       #expect(version.macInput(objects) == vector["mac_input"].bytes)
-      #expect(try version.cryptogram(objects, cardKey: key) == vector["arqc"].bytes)
+      let (keys, arqc) = (try TapKeys(version, cardKey: key, objects: objects), vector["arqc"].bytes)
+      #expect(try keys.cryptogram(of: version.macInput(objects)) == arqc)
       #expect(CardVerificationResults(type: .arqc).iad(version: version) == objects[.iad])
-      objects[.cryptogram] = vector["arqc"].bytes
       for (answer, approves) in zip(vector["arpc"].items, [true, false]) {
-        #expect(try version.issuerAuthentication(objects, cardKey: key, approves: approves) == answer["tag_91"].bytes)
+        #expect(try keys.issuerAuthentication(of: arqc, approves: approves) == answer["tag_91"].bytes)
       }
       seen.insert(version)
     }

@@ -27,10 +27,9 @@ struct Vector {
   }
 
   func objects() -> DataObjects {
-    Dictionary(
-      uniqueKeysWithValues: entries.map {
-        (TLVTag(rawValue: UInt32(bigEndianBytes: [UInt8](packing: $0.key))), self[$0.key].bytes)
-      })
+    entries.reduce(into: [:]) { objects, entry in
+      objects[TLVTag(rawValue: UInt32(bigEndianBytes: [UInt8](packing: entry.key)))] = self[entry.key].bytes
+    }
   }
 
   /// The responses of an exchange.

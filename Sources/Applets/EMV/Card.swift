@@ -64,7 +64,8 @@ final class Card {
     objects[.atc] = overrides.value(.atc, counter.bigEndianBytes)
     objects[.cid] = overrides.value(.cid, [results.type.cid])
     objects[.iad] = overrides.value(.iad, results.iad(version: profile.version))
-    let cryptogram = try profile.version.cryptogram(objects, cardKey: masterKey)
+    let keys = try TapKeys(profile.version, cardKey: masterKey, objects: objects)
+    let cryptogram = try keys.cryptogram(of: profile.version.macInput(objects))
     objects[.cryptogram] = overrides.value(.cryptogram, spoiling(cryptogram, if: .badCryptogram))
   }
 

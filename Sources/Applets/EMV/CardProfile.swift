@@ -1,8 +1,8 @@
 import AppletKit
 import RigEMV
 
-/// An `emv` entry of the config.
-struct CardProfile: Sendable {
+/// An `emv` entry of the config. It is a class because each command passes it around, and it is large.
+final class CardProfile: Sendable {
   enum Block: String, CaseIterable { case application, card }
 
   enum Fault: String, CaseIterable {

@@ -26,7 +26,7 @@ package struct EMVApplet: Applet {
   }
 
   package func select(_ command: CommandAPDU, in context: AppletContext) throws -> ResponseAPDU {
-    context.memory(Tap.self).stage = .unselected
+    try deselect(in: context)
     guard profile.block != .card else { throw StatusWord.functionNotSupported }
     guard profile.signs else { return try start(authority: nil, in: context) }
     let directory = context.sharedDirectory
@@ -36,6 +36,12 @@ package struct EMVApplet: Applet {
     } then: {
       try start(authority: $0, in: context)
     }
+  }
+
+  package func deselect(in context: AppletContext) throws {
+    let tap = context.memory(Tap.self)
+    try tap.storeOwedCounter(in: context.storage)
+    tap.stage = .unselected
   }
 
   package func process(_ command: CommandAPDU, in context: AppletContext) throws -> ResponseAPDU {
@@ -83,6 +89,7 @@ package struct EMVApplet: Applet {
   private func getData(_ command: CommandAPDU, in context: AppletContext) throws -> [UInt8] {
     guard command.data.isEmpty else { throw StatusWord.wrongLength }
     let tag = TLVTag(rawValue: UInt32(command.parameters))
+    if tag == .atc { try context.memory(Tap.self).storeOwedCounter(in: context.storage) }
     let own: [UInt8]? =
       switch tag {
       case .atc: try TapHistory(context.storage, profile: profile).counter.bigEndianBytes

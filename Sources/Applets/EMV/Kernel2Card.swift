@@ -15,10 +15,10 @@ struct Kernel2Card {
 
   func begin(_ command: CommandAPDU) throws -> [UInt8] {
     let data = try tap.admit(command, profile: profile, in: context)
-    var history = try TapHistory(context.storage, profile: profile)
-    try history.advanceCounter()
-    history.save(to: context.storage)
-    tap.stage = .begun(counter: history.counter, pdolData: data)
+    guard try !TapHistory(context.storage, profile: profile).isExhausted else {
+      throw StatusWord.conditionsNotSatisfied
+    }
+    tap.stage = .begun(pdolData: data)
     return profile.overrides.encoded([
       (.responseFormat2, profile.overrides.encoded([(.aip, card.aip), (.afl, card.afl)]))
     ])
@@ -40,11 +40,15 @@ struct Kernel2Card {
     guard let requested = CryptogramType(cid: command.p1), command.p1 & 0x2F == 0, command.p2 == 0 else {
       throw StatusWord.incorrectParameters
     }
-    guard case .begun(let counter, let pdolData) = tap.stage, context.mayPay else {
+    guard case .begun(let pdolData) = tap.stage, context.mayPay else {
       throw StatusWord.conditionsNotSatisfied
     }
     guard var objects = profile.cdol.split(command.data) else { throw StatusWord.wrongLength }
-    if !pdolData.isEmpty { objects.merge(profile.pdol.split(pdolData) ?? [:]) { later, _ in later } }
+    if !pdolData.isEmpty { objects = (profile.pdol.split(pdolData) ?? [:]).overlaid(with: objects) }
+
+    var history = try TapHistory(context.storage, profile: profile)
+    if tap.storedCounter == nil { try history.advanceCounter() }
+    let counter = tap.storedCounter ?? history.counter
 
     let interaction = interaction(objects)
     var results = CardVerificationResults(type: min(requested, highestType(objects, interaction)))
@@ -66,8 +70,6 @@ struct Kernel2Card {
       proof = (.dynamicSignature, card.spoiling(signature, if: .badSignature))
     }
 
-    // Read afresh: another logical channel may have moved the counter since this tap began.
-    var history = try TapHistory(context.storage, profile: profile)
     history.record(objects, type: results.type, counter: counter)
     history.save(to: context.storage)
     tap.stage = .paid

@@ -9,7 +9,7 @@ struct TagOverrides: Sendable {
   init(_ settings: Settings) throws {
     values = try settings["tags"]?.dataObjects() ?? [:]
     omitted = Set(try settings["omit"]?.list().map { try $0.tag() } ?? [])
-    if let tag = omitted.first(where: values.keys.contains) {
+    if let tag = omitted.first(where: values.tags.contains) {
       throw settings.error("tag \(tag) is in both 'tags' and 'omit'")
     }
   }
@@ -26,10 +26,6 @@ struct TagOverrides: Sendable {
 
   /// The config's objects for which the card has no place of its own.
   func additions(beside known: Set<TLVTag>) -> [(TLVTag, [UInt8]?)] {
-    values.keys.filter { !known.contains($0) }.sorted { $0.rawValue < $1.rawValue }.map { ($0, nil) }
+    values.tags.filter { !known.contains($0) }.sorted { $0.rawValue < $1.rawValue }.map { ($0, nil) }
   }
-}
-
-extension [TLV] {
-  var encoded: [UInt8] { reduce(into: []) { $0 += $1.encoded } }
 }

@@ -6,7 +6,7 @@ final class Tap: TransientMemory {
   enum Stage: Equatable {
     case unselected, selected
     /// Kernel 2, between GET PROCESSING OPTIONS and GENERATE AC.
-    case begun(counter: UInt16, pdolData: [UInt8])
+    case begun(pdolData: [UInt8])
     case paid
   }
 
@@ -17,9 +17,24 @@ final class Tap: TransientMemory {
   /// The terminal's entropy and the card's answer, from the last relay resistance exchange.
   var relayData: [UInt8] = []
   var relayExchanges = 0
+  /// The value that a kernel 2 tap has stored ahead of its cryptogram.
+  private(set) var storedCounter: UInt16?
 
   func restart(with card: Card) {
     (self.card, stage, ownRecords, relayData, relayExchanges) = (card, .selected, [], [], 0)
+    storedCounter = nil
+  }
+
+  /// A kernel 2 tap uses up a counter value as it begins, but stores that only when something could show it: with its
+  /// cryptogram, so that a tap is one commit, or else here, when the counter is read or the tap is abandoned.
+  func storeOwedCounter(in storage: Storage) throws {
+    guard case .begun = stage, storedCounter == nil, let card else { return }
+    var history = try TapHistory(storage, profile: card.profile)
+    // Another logical channel may have taken the last value.
+    guard !history.isExhausted else { return }
+    try history.advanceCounter()
+    history.save(to: storage)
+    storedCounter = history.counter
   }
 
   /// Checks GET PROCESSING OPTIONS as both kernels do, before any counter is used. Returns the PDOL data.

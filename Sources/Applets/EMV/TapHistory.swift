@@ -36,8 +36,10 @@ struct TapHistory {
   }
 
   /// The counter never wraps: at its limit, the card refuses for good.
+  var isExhausted: Bool { counter == .max }
+
   mutating func advanceCounter() throws(StatusWord) {
-    guard counter < .max else { throw .conditionsNotSatisfied }
+    guard !isExhausted else { throw .conditionsNotSatisfied }
     counter += 1
   }
 

@@ -35,6 +35,9 @@ struct Claim {
     guard let list = try? TLV.list([UInt8](hex: request.field55)) else {
       throw malformed("'field55' is not the hex of TLV")
     }
+    guard list.count <= DataObjects.maximumCount else {
+      throw malformed("'field55' has over \(DataObjects.maximumCount) objects")
+    }
     var objects = DataObjects()
     for object in list where objects.updateValue(object.value, forKey: object.tag) != nil {
       throw malformed("'field55' has tag \(object.tag) twice")
@@ -42,7 +45,7 @@ struct Claim {
     for (tag, lengths) in Self.required where !lengths.contains(objects[tag]?.count ?? 0) {
       throw malformed("'field55' lacks \(tag.named), or has it with the wrong length")
     }
-    if let exponent = request.currencyExponent, Currency(objects[.currency]?.hex ?? "") == nil {
+    if let exponent = request.currencyExponent, Currency(number: Int(objects[.currency]?.bcdValue ?? 0)) == nil {
       objects[.currencyExponent] = [UInt8(clamping: exponent)]
     } else {
       objects[.currencyExponent] = nil
@@ -65,9 +68,9 @@ struct Claim {
   /// The data as a card of this series saw it: with zeros for what it does not ask a terminal for.
   func objects(seenBy series: CardSeries) -> DataObjects {
     guard let lists = series.requestedData else { return objects }
-    var seen = objects.filter { [.aip, .atc, .iad, .cryptogram].contains($0.key) }
-    for list in lists { seen.merge(list.split(list.fill(from: objects)) ?? [:]) { _, later in later } }
-    return seen
+    var seen = DataObjects()
+    for tag: TLVTag in [.aip, .atc, .iad, .cryptogram] { seen[tag] = objects[tag] }
+    return lists.reduce(seen) { $0.overlaid(with: $1.split($1.fill(from: objects)) ?? [:]) }
   }
 
   /// The type of cryptogram, as the part of the IAD that it covers gives it. Tag 9F27 could have been changed.

@@ -34,7 +34,7 @@ package struct Decision: Encodable, Sendable {
 }
 
 /// What the issuer stores. Several processes may have it open at once.
-package final class Ledger {
+package final class Ledger: Books {
   /// Older decisions are forgotten. Counters and balances never are.
   package static let decisionsKept = 100_000
 
@@ -104,7 +104,6 @@ package final class Ledger {
 
   // MARK: Counters
 
-  /// Nil before the card's first payment.
   func counter(of number: CardNumber, holder: String) throws -> Int64? {
     try database.run("SELECT atc FROM counters WHERE number = ? AND holder = ?", .text(number.digits), .text(holder))
       .first?[0].integer
@@ -121,7 +120,6 @@ package final class Ledger {
 
   // MARK: Accounts
 
-  /// Purchases less refunds, in thousandths of a unit.
   func spent(by account: CardNumber) throws -> Int64 {
     try database.run("SELECT spent_thousandths FROM accounts WHERE number = ?", .text(account.digits)).first?[0].integer
       ?? 0

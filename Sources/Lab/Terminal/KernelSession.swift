@@ -33,11 +33,6 @@ struct KernelSession {
   private var unread: ArraySlice<(address: RecordAddress, isSigned: Bool)> = []
   private var signedRecords: [UInt8] = []
 
-  private static let lengths: [TLVTag: ClosedRange<Int>] = [
-    .aip: 2...2, .atc: 2...2, .cryptogram: 8...8, .cid: 1...1, .ctq: 2...2, .iad: 1...32, .panSequence: 1...1,
-    .caIndex: 1...1, .track2: 1...19, .defaultActionCode: 5...5, .denialActionCode: 5...5, .onlineActionCode: 5...5,
-  ]
-
   init(_ candidate: Candidate, answer: ResponseAPDU, sale: Sale, terminal: TerminalProfile) throws(EMVError) {
     switch answer.status {
     case .success: break
@@ -58,7 +53,7 @@ struct KernelSession {
 
   var limits: TerminalProfile.Limits { candidate.application.limits }
   var aip: AIP { AIP(bytes: cardData[.aip]) }
-  var objects: DataObjects { cardData.merging(terminalData) { _, terminals in terminals } }
+  var objects: DataObjects { cardData.overlaid(with: terminalData) }
 
   /// A zero amount, a status check and a refund are all for the issuer to see.
   var needsIssuer: Bool {
@@ -118,12 +113,27 @@ struct KernelSession {
     for object in objects where !object.tag.isConstructed {
       let value = object.value
       if value.isEmpty { continue }
-      guard Self.lengths[object.tag]?.contains(value.count) ?? true else {
+      guard Self.lengths(of: object.tag).contains(value.count) else {
         throw EMVError("\(object.tag.named), has the wrong length")
       }
       guard cardData.updateValue(value, forKey: object.tag) == nil else {
         throw EMVError("the card sent \(object.tag.named), twice")
       }
+      guard cardData.count <= DataObjects.maximumCount else {
+        throw EMVError("the card sent over \(DataObjects.maximumCount) objects")
+      }
+    }
+  }
+
+  private static func lengths(of tag: TLVTag) -> ClosedRange<Int> {
+    switch tag {
+    case .cid, .panSequence, .caIndex: 1...1
+    case .aip, .atc, .ctq: 2...2
+    case .defaultActionCode, .denialActionCode, .onlineActionCode: 5...5
+    case .cryptogram: 8...8
+    case .track2: 1...19
+    case .iad: 1...32
+    default: 1...Int.max
     }
   }
 

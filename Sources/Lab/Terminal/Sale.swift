@@ -33,7 +33,7 @@ package struct Sale: Sendable {
       .terminalType: [terminal.isOnline ? 0x22 : 0x23], .terminalVersion: [0x00, 0x02],
       .terminalCapabilities: [terminal.hasContactSlot ? 0x20 : 0x00, verification, 0x48],
     ]
-    var objects = defaults.merging(terminal.objects) { _, configured in configured }
+    var objects = defaults.overlaid(with: terminal.objects)
     objects[.amount] = [UInt8](bcd: amount.minorUnits, count: 6)
     objects[.otherAmount] = [UInt8](bcd: 0, count: 6)
     objects[.currency] = amount.currency.bytes

@@ -11,7 +11,6 @@ package struct TerminalTap {
   private enum State {
     case readingDirectory
     case selecting(Candidate)
-    case running(any Kernel)
   }
 
   /// Bounds a card that keeps asking for GET RESPONSE, or names thousands of records.
@@ -20,6 +19,8 @@ package struct TerminalTap {
   private let terminal: TerminalProfile
   private let sale: Sale
   private var state = State.readingDirectory
+  /// Once there is one, it takes every response. It is kept apart from `state` so that it can be changed in place.
+  private var kernel: (any Kernel)?
   private var candidates: ArraySlice<Candidate> = []
   private var lastCommand = CommandAPDU.select(Scheme.contactlessDirectory)
   private var commandCount = 0
@@ -48,10 +49,10 @@ package struct TerminalTap {
     }
     if !partialData.isEmpty { (response.data, partialData) = (partialData + response.data, []) }
 
+    if let kernel = kernel.take() { return run(kernel) { try $0.receive(response, after: elapsed) } }
     switch state {
     case .readingDirectory: return list(response)
     case .selecting(let candidate): return begin(candidate, response)
-    case .running(let kernel): return run(kernel) { try $0.receive(response, after: elapsed) }
     }
   }
 
@@ -83,13 +84,12 @@ package struct TerminalTap {
     return run(candidate.application.scheme == .visa ? Kernel3(session) : Kernel2(session)) { try $0.start() }
   }
 
-  private mutating func run(_ kernel: any Kernel, _ advance: (inout any Kernel) throws -> KernelStep) -> Step {
-    var kernel = kernel
-    state = .readingDirectory  // Lets go of the stored copy, so that the kernel's data is changed in place.
+  private mutating func run(_ kernel: consuming any Kernel, _ advance: (inout any Kernel) throws -> KernelStep) -> Step
+  {
     do {
       switch try advance(&kernel) {
       case .send(let command):
-        state = .running(kernel)
+        self.kernel = kernel
         return send(command)
       case .selectNext(let outcome, let reason): return selectNext(orElse: kernel.session.result(outcome, reason))
       case .finish(let outcome, let reason): return .finished(kernel.session.result(outcome, reason))

@@ -47,7 +47,7 @@ package struct AuthorizationRequest: Codable, Sendable {
   package init(number: CardNumber, amount: Amount, chipData: [TLV]) {
     (pan, self.amount) = (number.digits, amount.minorUnits)
     (currency, currencyExponent) = (String(amount.currency.number, width: 3), amount.currency.exponent)
-    field55 = chipData.lazy.flatMap(\.encoded).hex
+    field55 = chipData.encoded.hex
   }
 }
 

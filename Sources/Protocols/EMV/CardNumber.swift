@@ -5,63 +5,72 @@ import RigISO7816
 package struct CardNumber: Hashable, Sendable {
   private static let prefixLength = 6
 
-  package let digits: String
+  /// How many digits it has, leading zeros included.
+  let length: Int
+  let value: UInt64
+
+  fileprivate init?(_ digits: (number: UInt64, count: Int)) {
+    guard (12...19).contains(digits.count) else { return nil }
+    (value, length) = digits
+  }
 
   /// Reads digits, which spaces or hyphens may group.
-  package init?(_ text: some StringProtocol) {
-    digits = String(text.filter { !$0.isWhitespace && $0 != "-" })
-    guard digits.isDigits, (12...19).contains(digits.utf8.count) else { return nil }
+  package init?(_ text: String) {
+    let digits = text.isDigits ? text : text.withoutWhitespace.filter { $0 != "-" }
+    guard digits.isDigits, let number = UInt64(digits) else { return nil }
+    self.init((number, digits.utf8.count))
   }
 
   /// Reads tag 5A.
   package init?(packed: [UInt8]) {
-    let nibbles = packed.hex
-    let digits = nibbles.prefix { $0 != "F" }
-    guard nibbles.dropFirst(digits.count).allSatisfy({ $0 == "F" }) else { return nil }
+    let digits = packed.leadingDigits
+    guard (digits.count..<2 * packed.count).allSatisfy({ packed.nibble($0) == 0x0F }) else { return nil }
     self.init(digits)
   }
 
   /// A valid number in the scheme's test range that depends on `seed` alone. Issuers store it, so this never changes.
   package init(scheme: Scheme, seed: String) throws {
     let hash = UInt64(bigEndianBytes: try Digest.sha256.hash(Array(seed.utf8)).prefix(8))
-    self.init(completing: scheme.testPrefix + String(hash % 1_000_000_000, width: 9))
+    self.init(completing: scheme.testPrefix * powersOfTen[9] + hash % powersOfTen[9], length: 16)
   }
 
-  private init(completing body: String) { digits = body + String(Self.checkDigit(of: body.utf8)) }
+  /// Adds Luhn's check digit, which `length` counts.
+  private init(completing body: UInt64, length: Int) {
+    var (sum, rest): (UInt64, UInt64) = (0, body)
+    while rest > 0 {
+      let doubled = rest % 10 * 2
+      sum += doubled / 10 + doubled % 10 + rest / 10 % 10
+      rest /= 100
+    }
+    (value, self.length) = (body * 10 + (10 - sum % 10) % 10, length)
+  }
 
+  package var digits: String { String(value, width: length) }
   package var packed: [UInt8] { [UInt8](packing: digits) }
   /// The issuer's six digits.
-  package var prefix: String { String(digits.prefix(Self.prefixLength)) }
-  package var masked: String { prefix + String(repeating: "*", count: digits.utf8.count - 10) + digits.suffix(4) }
-  package var passesLuhnCheck: Bool { self == CardNumber(completing: String(digits.dropLast())) }
+  package var prefix: String { String(leading(Self.prefixLength), width: Self.prefixLength) }
+  package var masked: String { prefix + String(repeating: "*", count: length - 10) + String(value % 10_000, width: 4) }
+  package var passesLuhnCheck: Bool { self == CardNumber(completing: value / 10, length: length) }
 
   /// The valid number that is `count` accounts further on, or back, under the same issuer.
   package func advanced(by count: Int) -> CardNumber {
     guard count != 0 else { return self }
     let moved = (account + Int64(count) % accountCount + accountCount) % accountCount
-    return CardNumber(completing: prefix + String(moved, width: accountWidth))
+    return CardNumber(completing: leading(Self.prefixLength) * UInt64(accountCount) + UInt64(moved), length: length)
   }
 
   /// What `advanced(by:)` takes to reach `other`.
   package func distance(to other: CardNumber) -> Int? {
-    guard other.accountWidth == accountWidth, other.prefix == prefix,
-      let count = Int(exactly: (other.account - account + accountCount) % accountCount)
+    guard other.length == length, let count = Int(exactly: (other.account - account + accountCount) % accountCount)
     else { return nil }
     return advanced(by: count) == other ? count : nil
   }
 
-  private var accountWidth: Int { digits.utf8.count - Self.prefixLength - 1 }
-  private var accountCount: Int64 { (0..<accountWidth).reduce(1) { count, _ in count * 10 } }
-  private var account: Int64 { Int64(digits.dropFirst(Self.prefixLength).dropLast()) ?? 0 }
+  /// The number that its first digits make. `count` is at most 12.
+  func leading(_ count: Int) -> UInt64 { value / powersOfTen[length - count] }
 
-  private static func checkDigit(of body: String.UTF8View) -> Int {
-    var sum = 0
-    for (place, character) in body.reversed().enumerated() {
-      let value = Int(character - 0x30) * (place.isMultiple(of: 2) ? 2 : 1)
-      sum += value / 10 + value % 10
-    }
-    return (10 - sum % 10) % 10
-  }
+  private var accountCount: Int64 { Int64(powersOfTen[length - Self.prefixLength - 1]) }
+  private var account: Int64 { Int64(value / 10) % accountCount }
 }
 
 /// What tag 57 says.
@@ -72,15 +81,18 @@ package struct Track2 {
   package init(number: CardNumber, expiry: Month) { (self.number, self.expiry) = (number, expiry) }
 
   package init?(_ bytes: [UInt8]) {
-    let fields = bytes.hex.split(separator: "D", maxSplits: 1)
-    guard fields.count == 2, let number = CardNumber(fields[0]),
-      let expiry = Month(yymm: [UInt8](packing: fields[1].prefix(4)))
+    let digits = bytes.leadingDigits
+    func byte(after nibbles: Int) -> UInt8 {
+      (bytes.nibble(digits.count + nibbles) ?? 0x0F) << 4 | (bytes.nibble(digits.count + nibbles + 1) ?? 0x0F)
+    }
+    guard bytes.nibble(digits.count) == 0x0D, let number = CardNumber(digits),
+      let expiry = Month(yymm: [byte(after: 1), byte(after: 3)])
     else { return nil }
     self.init(number: number, expiry: expiry)
   }
 
   /// With service code 201: an international chip card with no restrictions.
   package var bytes: [UInt8] {
-    [UInt8](packing: "\(number.digits)D\(expiry.yymm.hex)2010000000000000000".prefix(37))
+    [UInt8](packing: String("\(number.digits)D\(expiry.yymm.hex)2010000000000000000".prefix(37)))
   }
 }

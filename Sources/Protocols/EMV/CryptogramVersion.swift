@@ -42,34 +42,39 @@ package enum CryptogramVersion: UInt8, CaseIterable, Sendable {
     }
     return input
   }
+}
 
-  package func cryptogram(_ objects: DataObjects, cardKey: DESKey) throws(CryptoError) -> [UInt8] {
-    try sessionKey(objects, cardKey: cardKey).mac(macInput(objects), padding: self == .visa10 ? .zeros : .marked)
-  }
+/// A card's keys for one tap.
+package struct TapKeys {
+  private let version: CryptogramVersion
+  private let cardKey: DESKey
+  private let sessionKey: DESKey
 
-  /// Tag 91, which proves the issuer's answer to the cryptogram among `objects`.
-  package func issuerAuthentication(
-    _ objects: DataObjects, cardKey: DESKey, approves: Bool
-  ) throws(CryptoError) -> [UInt8] {
-    let arqc = objects[.cryptogram] ?? []
-    if self == .visa18 {
-      let statusUpdate: [UInt8] = [0, approves ? 0x80 : 0, 0, 0]
-      let arpc = try sessionKey(objects, cardKey: cardKey).mac(arqc + statusUpdate, padding: .marked)
-      return arpc.prefix(4) + statusUpdate
-    }
-    let code: [UInt8] = self == .visa10 ? [0x30, approves ? 0x30 : 0x35] : [0, approves ? 0x12 : 0]
-    let key = self == .mastercard16 || self == .mastercard17 ? cardKey : try sessionKey(objects, cardKey: cardKey)
-    return try key.encrypt(zip(arqc, code + [UInt8](repeating: 0, count: 6)).map(^)) + code
-  }
-
-  private func sessionKey(_ objects: DataObjects, cardKey: DESKey) throws(CryptoError) -> DESKey {
+  package init(_ version: CryptogramVersion, cardKey: DESKey, objects: DataObjects) throws(CryptoError) {
     let atc = UInt16(bigEndianBytes: objects[.atc] ?? [])
-    switch self {
-    case .visa10: return cardKey
-    case .visa18, .mastercard20, .mastercard21: return try cardKey.sessionKey(atc: atc)
-    case .mastercard16, .mastercard17:
-      return try cardKey.sessionKey(atc: atc, unpredictableNumber: objects[.unpredictableNumber] ?? [])
+    (self.version, self.cardKey) = (version, cardKey)
+    sessionKey =
+      switch version {
+      case .visa10: cardKey
+      case .visa18, .mastercard20, .mastercard21: try cardKey.sessionKey(atc: atc)
+      case .mastercard16, .mastercard17:
+        try cardKey.sessionKey(atc: atc, unpredictableNumber: objects[.unpredictableNumber] ?? [])
+      }
+  }
+
+  package func cryptogram(of macInput: [UInt8]) throws(CryptoError) -> [UInt8] {
+    try sessionKey.mac(macInput, padding: version == .visa10 ? .zeros : .marked)
+  }
+
+  /// Tag 91, which proves the issuer's answer to a cryptogram.
+  package func issuerAuthentication(of arqc: [UInt8], approves: Bool) throws(CryptoError) -> [UInt8] {
+    if version == .visa18 {
+      let statusUpdate: [UInt8] = [0, approves ? 0x80 : 0, 0, 0]
+      return try sessionKey.mac(arqc + statusUpdate, padding: .marked).prefix(4) + statusUpdate
     }
+    let code: [UInt8] = version == .visa10 ? [0x30, approves ? 0x30 : 0x35] : [0, approves ? 0x12 : 0]
+    let key = version == .mastercard16 || version == .mastercard17 ? cardKey : sessionKey
+    return try key.encrypt(zip(arqc, code + [UInt8](repeating: 0, count: 6)).map(^)) + code
   }
 }
 

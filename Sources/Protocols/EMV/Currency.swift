@@ -11,18 +11,26 @@ package struct Currency: Hashable, Sendable, CustomStringConvertible {
 
   /// Knows the currencies of the table below, by letters or by number.
   package init?(_ text: String) {
-    let code = text.uppercased()
-    guard let row = Self.table.first(where: { $0.letters == code || $0.currency.number == Int(code) }) else {
-      return nil
+    if let number = Int(text) {
+      self.init(number: number)
+      return
     }
+    let letters = text.uppercased()
+    guard let row = Self.table.first(where: { $0.letters == letters }) else { return nil }
+    self = row.currency
+  }
+
+  package init?(number: Int) {
+    guard let row = Self.rowsByNumber[number] else { return nil }
     self = row.currency
   }
 
   package var bytes: [UInt8] { [UInt8](bcd: Int64(number), count: 2) }
   package var description: String {
-    Self.table.first { $0.currency.number == number }?.letters ?? String(number, width: 3)
+    Self.rowsByNumber[number]?.letters ?? String(number, width: 3)
   }
 
+  private static let rowsByNumber = Dictionary(uniqueKeysWithValues: table.map { ($0.currency.number, $0) })
   private static let table: [(letters: String, currency: Currency)] = [
     (0, "CLP152 ISK352 JPY392 KRW410 PYG600 UGX800 VND704 XAF950 XOF952 XPF953"),
     (2, "USD840 EUR978 GBP826 AED784 ARS032 AUD036 BRL986 CAD124 CHF756 CNY156 COP170 CZK203 DKK208 EGP818 HKD344"),
@@ -83,7 +91,7 @@ package struct Amount: Hashable, Comparable, Sendable, CustomStringConvertible {
   package init?(in objects: DataObjects) {
     guard let units = objects[.amount]?.bcdValue, units <= Self.largestMinorUnits else { return nil }
     let number = Int(clamping: objects[.currency]?.bcdValue ?? 0)
-    let known = Currency(String(number))?.exponent
+    let known = Currency(number: number)?.exponent
     let stated = objects[.currencyExponent]?.first.map(Int.init).flatMap { Currency.exponents.contains($0) ? $0 : nil }
     self.init(minorUnits: units, currency: Currency(number: number, exponent: stated ?? known ?? 2))
   }
@@ -92,9 +100,9 @@ package struct Amount: Hashable, Comparable, Sendable, CustomStringConvertible {
 
   /// The number alone: `12.34`.
   package var text: String {
-    let digits = String(minorUnits.magnitude, width: currency.exponent + 1)
-    let decimals = currency.exponent == 0 ? "" : ".\(digits.suffix(currency.exponent))"
-    return "\(minorUnits < 0 ? "-" : "")\(digits.dropLast(currency.exponent))\(decimals)"
+    let (whole, part) = minorUnits.magnitude.quotientAndRemainder(dividingBy: powersOfTen[currency.exponent])
+    let decimals = currency.exponent == 0 ? "" : "." + String(part, width: currency.exponent)
+    return (minorUnits < 0 ? "-" : "") + String(whole) + decimals
   }
 
   package var description: String { "\(text) \(currency)" }

@@ -33,14 +33,14 @@ package struct DESKey: Hashable, Sendable {
 
   /// A card's master key under this issuer key, by option A or, for long numbers, option B.
   package func cardKey(number: CardNumber, sequence: Int, usesOptionB: Bool) throws(CryptoError) -> DESKey {
-    var digits = number.digits + String(sequence, width: 2)
-    if usesOptionB, number.digits.count > 16 {
-      let hash = try Digest.sha1.hash([UInt8](packing: digits.count.isMultiple(of: 2) ? digits : "0" + digits))
-      let nibbles = hash.flatMap { [$0 >> 4, $0 & 0x0F] }
+    var digits = number.value % powersOfTen[14] * 100 + UInt64(clamping: sequence) % 100
+    if usesOptionB, number.length > 16 {
+      let text = (number.length.isMultiple(of: 2) ? "" : "0") + number.digits + String(sequence, width: 2)
+      let nibbles = try Digest.sha1.hash([UInt8](packing: text)).flatMap { [$0 >> 4, $0 & 0x0F] }
       let decimal = nibbles.filter { $0 < 10 } + nibbles.filter { $0 >= 10 }.map { $0 - 10 }
-      digits = decimal.prefix(16).map(String.init).joined()
+      digits = decimal.prefix(16).reduce(0) { $0 * 10 + UInt64($1) }
     }
-    let block = [UInt8](packing: ("00" + digits).suffix(16))
+    let block = [UInt8](bcd: Int64(digits), count: 8)
     return try derived(from: block + block.map(~))
   }
 

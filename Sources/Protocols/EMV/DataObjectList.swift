@@ -18,6 +18,7 @@ package struct DataObjectList: Equatable, Sendable, ExpressibleByArrayLiteral {
   package init(parsing bytes: [UInt8]) throws(TLVError) {
     var rest = bytes[...]
     var entries: [Entry] = []
+    entries.reserveCapacity(bytes.count / 2)
     while !rest.isEmpty {
       let tag = try TLVTag(consuming: &rest)
       guard let length = rest.popFirst() else { throw .truncated }
@@ -39,7 +40,7 @@ package struct DataObjectList: Equatable, Sendable, ExpressibleByArrayLiteral {
         data += repeatElement(0, count: entry.length)
         continue
       }
-      data += value.count == entry.length ? value : Self.fit(value, to: entry)
+      if value.count == entry.length { data += value } else { data += Self.fit(value, to: entry) }
     }
     return data
   }
@@ -47,7 +48,7 @@ package struct DataObjectList: Equatable, Sendable, ExpressibleByArrayLiteral {
   /// Takes an answer apart. Nil when its length is wrong. Of a tag listed twice, the first value counts.
   package func split(_ data: [UInt8]) -> DataObjects? {
     guard data.count == dataLength else { return nil }
-    var objects = DataObjects(minimumCapacity: entries.count + 8)
+    var objects = DataObjects()
     var end = data.count
     for entry in entries.reversed() {
       objects[entry.tag] = Array(data[end - entry.length..<end])
@@ -85,7 +86,7 @@ package struct RecordAddress: Hashable, Sendable, CustomStringConvertible {
 
   /// The records that an Application File Locator names, in order.
   package static func list(afl: [UInt8]) throws(EMVError) -> [(address: RecordAddress, isSigned: Bool)] {
-    let invalid = EMVError("the AFL (tag 94) is invalid")
+    var invalid: EMVError { EMVError("the AFL (tag 94) is invalid") }
     guard afl.count.isMultiple(of: 4), afl.count <= 252 else { throw invalid }
     var records: [(address: RecordAddress, isSigned: Bool)] = []
     for start in stride(from: 0, to: afl.count, by: 4) {

@@ -17,10 +17,13 @@ package struct Month: Hashable, Comparable, Sendable, CustomStringConvertible {
 
   /// Reads `2030-12`, `12/2030`, or `12/30` as it is printed on a card.
   package init?(text: String) {
-    let parts = text.filter { !$0.isWhitespace }.split(omittingEmptySubsequences: false) { "-/.".contains($0) }
-    guard parts.count == 2, parts.allSatisfy(\.isDigits), let first = Int(parts[0]), let second = Int(parts[1])
+    let characters = Array(text.withoutWhitespace.utf8)
+    guard let mark = characters.firstIndex(where: { !(0x30...0x39).contains($0) }),
+      "-/.".utf8.contains(characters[mark])
     else { return nil }
-    switch (parts[0].count, parts[1].count) {
+    let parts = [characters[..<mark], characters[(mark + 1)...]].map { String(decoding: $0, as: UTF8.self) }
+    guard parts[1].isDigits, let first = Int(parts[0]), let second = Int(parts[1]) else { return nil }
+    switch (parts[0].utf8.count, parts[1].utf8.count) {
     case (4, 1...2): self.init(year: first, month: second)
     case (1...2, 4): self.init(year: second, month: first)
     case (1...2, 2) where text.contains("/"): self.init(year: 2000 + second, month: first)

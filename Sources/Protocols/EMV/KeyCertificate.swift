@@ -43,18 +43,24 @@ package enum KeyCertificate {
     guard body[0] == format, fields[5] == 0x01, fields[6] == 0x01 else {
       throw EMVError("\(subject) has an unknown format or algorithm")
     }
-    let prefix = owner.hex.prefix { $0 != "F" }
-    guard self == .issuer ? prefix.count >= 3 && number.digits.hasPrefix(prefix) : CardNumber(packed: owner) == number
-    else { throw EMVError("\(subject) is for another card number") }
+    guard covers(number, owner: owner) else { throw EMVError("\(subject) is for another card number") }
     guard let expiry = Month(yymm: [fields[1], fields[0]]), today.month <= expiry else {
       throw EMVError("\(subject) has expired")
     }
     let length = Int(fields[7])
     let modulus = Array(fields.dropFirst(9).prefix(length)) + remainder
     guard modulus.count == length, Self.exponents.contains(exponent),
-      let key = try? RSAKey(modulus: modulus, exponent: exponent)
+      let key = try? RecentKeys.key(modulus: modulus, exponent: exponent)
     else { throw EMVError("\(subject) holds no usable key") }
     return key
+  }
+
+  /// A card's certificate has the whole number, and an issuer's three to eight of its first digits.
+  private func covers(_ number: CardNumber, owner: [UInt8]) -> Bool {
+    guard self == .issuer else { return CardNumber(packed: owner) == number }
+    let prefix = owner.leadingDigits
+    return prefix.count >= 3 && owner.nibble(prefix.count) ?? 0x0F == 0x0F
+      && number.leading(prefix.count) == prefix.number
   }
 
   private var format: UInt8 { self == .issuer ? 0x02 : 0x04 }

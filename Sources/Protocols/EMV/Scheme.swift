@@ -6,11 +6,12 @@ package enum Scheme: String, CaseIterable, Codable, Sendable {
 
   package static let contactlessDirectory: AID = "325041592E5359532E4444463031"  // 2PAY.SYS.DDF01
   package static let contactDirectory: AID = "315041592E5359532E4444463031"  // 1PAY.SYS.DDF01
+  private static let aids: (visa: AID, mastercard: AID) = ("A0000000031010", "A0000000041010")
 
-  package var aid: AID { self == .visa ? "A0000000031010" : "A0000000041010" }
+  package var aid: AID { self == .visa ? Self.aids.visa : Self.aids.mastercard }
   package var kernel: UInt8 { self == .visa ? 3 : 2 }
   /// The first six digits of the scheme's best-known test number.
-  package var testPrefix: String { self == .visa ? "411111" : "555555" }
+  var testPrefix: UInt64 { self == .visa ? 411_111 : 555_555 }
 }
 
 extension AID {

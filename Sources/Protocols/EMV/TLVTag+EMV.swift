@@ -1,8 +1,5 @@
 import RigISO7816
 
-/// Values by tag, as a card or a terminal holds them during a tap.
-package typealias DataObjects = [TLVTag: [UInt8]]
-
 extension TLVTag {
   // Templates
   package static let directoryEntry: TLVTag = 0x61, fci: TLVTag = 0x6F, record: TLVTag = 0x70,
@@ -46,6 +43,16 @@ extension TLVTag {
   package static let transactionType: TLVTag = 0x9C, unpredictableNumber: TLVTag = 0x9F37, ttq: TLVTag = 0x9F66
   package static let terminalType: TLVTag = 0x9F35, terminalCapabilities: TLVTag = 0x9F33, cvmResults: TLVTag = 0x9F34
   package static let terminalVersion: TLVTag = 0x9F09
+}
+
+extension [TLV] {
+  /// The objects, one after another.
+  package var encoded: [UInt8] {
+    var bytes: [UInt8] = []
+    bytes.reserveCapacity(256)
+    for object in self { bytes += object.encoded }
+    return bytes
+  }
 }
 
 extension TLVTag {

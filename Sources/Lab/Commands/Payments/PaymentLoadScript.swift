@@ -60,13 +60,12 @@ protocol LoadIssuer: Sendable {
   func settle(_ payment: inout Payment, from device: DeviceEntry) throws
 }
 
-/// It keeps its ledger in memory: it checks every cryptogram and counter of the run, and books nothing.
+/// It checks every cryptogram and counter of the run, and books nothing.
 final class RunIssuer: LoadIssuer {
-  private let issuer: Mutex<Issuer>
+  private let issuer = Mutex(PassingIssuer())
   private let cardsByDevice: [String: [CardSeries]]
 
   init(cards: [PaymentCard]) throws {
-    issuer = Mutex(Issuer(cards: [], ledger: try Ledger()))
     cardsByDevice = Dictionary(grouping: cards, by: \.device).mapValues { $0.map(\.series) }
   }
 
@@ -79,10 +78,7 @@ final class RunIssuer: LoadIssuer {
     let cards: [CardSeries]
 
     func authorize(_ request: AuthorizationRequest) throws -> AuthorizationResponse {
-      try owner.issuer.withLock { issuer in
-        issuer.cards = cards
-        return try issuer.authorize(request)
-      }
+      try owner.issuer.withLock { try $0.authorize(request, among: cards) }
     }
   }
 }
