@@ -20,6 +20,7 @@ from .results import Result
 
 EXAMPLES = ROOT / "Sources" / "Examples"
 CARDS = 10_000  # In the group `visa` of rig.yaml.
+MOST_WORKERS = 16
 
 
 def _p50(runs: list[Report]) -> float:
@@ -94,7 +95,10 @@ def tap(lab: Lab) -> Iterator[Result]:
 
 def payments(lab: Lab) -> Iterator[Result]:
     """Whole signed payments over 10,000 cards, against the limit that messages and OpenSSL set."""
-    with lab.rig() as rig:
+    # The limit shares the signing between all cores, and a worker signs on one.
+    cores, config = len(os.sched_getaffinity(0)), lab.scratch / "payments.yaml"
+    config.write_text(f"{CONFIG.read_text()}worker_processes: {min(cores, MOST_WORKERS)}\n")
+    with lab.rig(config) as rig:
         pay = partial(rig.load, "visa", script="pay", readers=256)
         # Each card makes its certificate at first use, and each run starts again from the first card.
         seconds = lab.seconds
@@ -102,7 +106,7 @@ def payments(lab: Lab) -> Iterator[Result]:
             seconds *= 2
         floor, costs, ours = lab.alternate(lambda: lab.floor(256), lab.costs, pay)
     openssl_seconds = sum(middle(costs, key) for key in ["sign_us", "verify_us", "symmetric_us"]) / 1e6
-    limit = 1 / (ours[0]["apdus"] / ours[0]["taps"] / _rate(floor) + openssl_seconds / len(os.sched_getaffinity(0)))
+    limit = 1 / (ours[0]["apdus"] / ours[0]["taps"] / _rate(floor) + openssl_seconds / cores)
     yield Result("Signed payments, against their limit", middle(ours, "taps_per_second"), "/s", limit, at_least=0.5)
 
 
