@@ -67,7 +67,11 @@ package struct ArbiterMachine: Node {
     switch hello.role {
     case .operator: operators[peer] = []
     case .frontend:
-      if let frontend { lost(frontend, now: now) }
+      if let frontend {
+        lost(frontend, now: now)
+        // It may be the one that lives, if a dead frontend's hello was read after its successor's.
+        outbox.send(Header(.rejoin), to: frontend)
+      }
       frontend = peer
     case .app:
       guard let token = hello.token, let device = hello.device else {

@@ -196,9 +196,9 @@ package struct FrontendMachine: Node {
     expectAnswer(on: tap, now: now)
     if lab.isActive || tap.watch.exchange != nil, intercept(command, sequence: sequence, on: tap, now: now) { return }
     // One byte past the limit is enough for the router to refuse it, and keeps a huge one off the link.
-    let payload =
-      command.count > CommandLayout.maximumLength ? command.prefix(CommandLayout.maximumLength + 1) : command
-    outbox.send(Header(.command, tap: tap.id, sequence: sequence), payload, to: .router)
+    let header = Header(.command, tap: tap.id, sequence: sequence)
+    guard command.count > CommandLayout.maximumLength else { return outbox.send(header, command, to: .router) }
+    outbox.send(header, command.prefix(CommandLayout.maximumLength + 1), to: .router)
   }
 
   mutating func end(_ tap: Tap, _ reason: TapEnd, now: Instant) {
@@ -221,6 +221,10 @@ package struct FrontendMachine: Node {
       tap.backstop = .never
       if tap.watch.exchange != nil { return intercept(response: record, on: tap, now: now) }
     case .waiting, .opened:
+      // The device is about to be hidden from this command's reader, and the next reader must not get the answer (G5).
+      if header.kind == .waiting, tap.hasCarriedCommand, case .antenna = tap.source {
+        return end(tap, .silent, now: now)
+      }
       if header.kind == .opened { tap.patienceNanoseconds = Int64(header.argument) * 1_000_000 + Self.graceNanoseconds }
       // A command may have been sent right behind the opening.
       if tap.hasCarriedCommand { expectAnswer(on: tap, now: now) } else { tap.backstop = .never }

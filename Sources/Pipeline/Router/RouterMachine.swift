@@ -48,14 +48,16 @@ package struct RouterMachine: Node {
     (self.config, usedTypes, defaultDeadlineNanoseconds) = (config, config.usedTypes, config.deadline.nanoseconds)
   }
 
-  // A frontend or an arbiter holds a lock, so a newcomer proves that the one before it is dead.
+  // A frontend or an arbiter holds a lock, so only one lives. But a dead one's hello may be read after its
+  // successor's, so whoever is displaced is told to say hello again.
   package mutating func admit(_ peer: PeerID, _ hello: Hello, now: Instant) throws(Failure) {
+    checkLease(now: now)
     switch hello.role {
     case .frontend:
-      if let frontend { lost(frontend, now: now) }
+      if let frontend { displace(frontend, now: now) }
       frontend = peer
     case .arbiter:
-      if let arbiter { lost(arbiter, now: now) }
+      if let arbiter { displace(arbiter, now: now) }
       arbiter = peer
     case .worker: try admitWorker(peer, hello, now: now)
     case .app:
@@ -86,6 +88,7 @@ package struct RouterMachine: Node {
   }
 
   package mutating func lost(_ peer: PeerID, now: Instant) {
+    checkLease(now: now)
     if peer == arbiter {
       arbiter = nil
       endAllGrants()
@@ -115,6 +118,11 @@ package struct RouterMachine: Node {
   /// In the order they began, so that a run can be replayed.
   func taps(where isIncluded: (Tap) -> Bool) -> [Tap] {
     taps.values.filter(isIncluded).sorted { $0.id.rawValue < $1.id.rawValue }
+  }
+
+  private mutating func displace(_ peer: PeerID, now: Instant) {
+    lost(peer, now: now)
+    outbox.send(Header(.rejoin), to: peer)
   }
 
   mutating func report(_ report: RouterReport) {
