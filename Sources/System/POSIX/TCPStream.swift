@@ -9,7 +9,10 @@ package final class TCPStream {
   package init(connectingTo endpoint: TCPEndpoint) throws(SystemError) {
     let kind = Int32(SOCK_STREAM.rawValue | SOCK_NONBLOCK.rawValue | SOCK_CLOEXEC.rawValue)
     descriptor = try Descriptor(socket(AF_INET, kind, 0), "create a socket")
-    enable(TCP_NODELAY)
+    set(TCP_NODELAY)
+    // A machine that loses power closes no connection, and an end that only answers would wait on it for ever.
+    set(SO_KEEPALIVE, at: SOL_SOCKET)
+    for option in [TCP_KEEPIDLE, TCP_KEEPINTVL] { set(option, to: 2) }
     let code = endpoint.errorCode { connect(descriptor.number, $0, $1) }
     guard code == 0 || code == EINPROGRESS else { throw SystemError("connect", code: code) }
   }
@@ -41,10 +44,10 @@ package final class TCPStream {
   }
 
   /// Acknowledges what has arrived now, not 40 ms later, for a peer that holds the rest back until then.
-  package func acknowledge() { enable(TCP_QUICKACK) }
+  package func acknowledge() { set(TCP_QUICKACK) }
 
-  private func enable(_ option: Int32) {
-    var isOn: Int32 = 1
-    setsockopt(descriptor.number, Int32(IPPROTO_TCP), option, &isOn, socklen_t(MemoryLayout<Int32>.size))
+  private func set(_ option: Int32, to value: Int32 = 1, at level: Int32 = Int32(IPPROTO_TCP)) {
+    var value = value
+    setsockopt(descriptor.number, level, option, &value, socklen_t(MemoryLayout<Int32>.size))
   }
 }
