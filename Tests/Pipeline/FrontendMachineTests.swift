@@ -54,6 +54,18 @@ import Testing
     #expect(endings() == [.routerLost])
   }
 
+  @Test mutating func theLongestCommandThatAFrameHoldsIsTracedInPart() throws {
+    let listener = PeerID(101)
+    try machine.admit(listener, Hello(.operator), now: .zero)
+    machine.receive(Record(.request, LabRequest.listen(device: nil)), from: listener, now: .zero)
+    open("card")
+    let command = [UInt8](repeating: 0, count: Record.maximumFrameLength - Header.length)
+    machine.receive(Record(Header(.command, tap: TapID(1)), command[...]), from: reader, now: .zero)
+    machine.lost(reader, now: .zero)
+    let events = machine.outbox.drainedRecords(for: listener).compactMap(TraceEvent.init)
+    #expect(events.map(\.command.count).max() == 65_545)
+  }
+
   @Test mutating func aReaderThatGoesFreesItsDevices() {
     open("card")
     machine.lost(reader, now: .zero)

@@ -30,8 +30,10 @@ extension FrontendMachine {
         command, step: tap.watch.story.commands, device: tap.device, antenna: antennaName(of: tap.source)) : nil
     let isTraced = lab.feed.admits(tap.device)
     guard isTraced || fault != nil else { return false }
+    // No more than the router is sent: a whole one could make a trace record too long for a frame.
+    let kept = Array(command.prefix(CommandLayout.maximumLength + 1))
     tap.watch.exchange = TapWatch.Exchange(
-      command: Array(command), sequence: sequence, began: now, isTraced: isTraced, fault: fault)
+      command: kept, sequence: sequence, began: now, isTraced: isTraced, fault: fault)
     guard let effect = fault?.effect else { return false }
     tap.watch.story.fault = "\(effect) at command \(tap.watch.story.commands)"
     switch effect {
