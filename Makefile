@@ -14,7 +14,7 @@ PYTHON_PACKAGES = $(wildcard Sources/Python/taprig Benchmarks/bench)
 PYTHON_PROGRAMS = $(shell $(FIND) -path './Sources/*' ! -path './Sources/Python/*' -name '*.py' ! -name 'test_*' \
 	! -name conftest.py -print)
 
-.PHONY: build demo test lint bench soak simulate deb deb-check format clean help debug test-swift test-antennas \
+.PHONY: build demo test lint bench soak simulate plant-bugs clean-check deb deb-check format clean help debug test-swift test-antennas \
 	test-python lint-swift lint-python \
 	lint-types lint-shell build-packages test-packages bench-packages
 .NOTPARALLEL:
@@ -40,6 +40,13 @@ soak: build bench-packages $(VENV)/installed ## Run a mixed load for 30 minutes,
 simulate: build ## Check the guarantees over many seeds; SEEDS=1000 chooses how many
 	.build/release/taprig-simulate 0 $(or $(SEEDS),100000)
 
+plant-bugs: test-packages ## Show that the simulation catches planted bugs; BUGS=name chooses
+	Scripts/plant-bugs $(BUGS)
+
+clean-check: ## Run `make demo` and `make test` in a new Debian root with only Swift, git and make; needs root
+	@Scripts/install-packages clean-check
+	Scripts/check-clean-root
+
 deb: build ## Build a Debian package into .build/
 	@Scripts/install-packages deb
 	Deploy/build-deb .build/release .build
@@ -48,7 +55,7 @@ deb-check: deb ## Check the package, and pay with it in a clean Debian root; nee
 	@Scripts/install-packages deb-check
 	Deploy/check-deb .build/taprig_*.deb
 
-format: $(VENV)/installed ## Format the Swift and Python sources in place
+format: build-packages $(VENV)/installed ## Format the Swift and Python sources in place
 	swift format --in-place --parallel --recursive $(SWIFT_SOURCES)
 	$(VENV)/bin/ruff format
 
@@ -75,7 +82,7 @@ test-python: debug $(VENV)/installed ## Run the pytest tests; PYTEST="-k pcsc" c
 	$(PYTHON) -m pytest --numprocesses $(TEST_WORKERS) --dist worksteal --timeout 900 --durations 10 \
 		--junitxml $(REPORTS)/pytest.xml $(wildcard Tests/EndToEnd Tests/Python) $(PYTEST)
 
-lint-swift:
+lint-swift: build-packages
 	swift format lint --strict --parallel --recursive $(SWIFT_SOURCES)
 
 lint-python: $(VENV)/installed
