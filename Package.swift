@@ -1,7 +1,11 @@
 // swift-tools-version: 6.2
 import PackageDescription
 
-let strict: [SwiftSetting] = [.treatAllWarnings(as: .error)]
+// The checks for overlapping access are a sixth of the hot path, so only debug builds, which the tests use, have them.
+let strict: [SwiftSetting] = [
+  .treatAllWarnings(as: .error),
+  .unsafeFlags(["-enforce-exclusivity=unchecked"], .when(configuration: .release)),
+]
 
 func module(_ name: String, at path: String, uses dependencies: [Target.Dependency] = []) -> Target {
   .target(name: name, dependencies: dependencies, path: "Sources/\(path)", swiftSettings: strict)
@@ -192,3 +196,19 @@ let package = Package(
   targets: Array(
     [system, protocols, applets, [transport], pipeline, client, lab, executables, examples, testSuites].joined())
 )
+
+// SwiftPM rebuilds a module only when one that it names changes. A module that uses a type from further down would keep
+// the type's old layout, and crash, so each names all that it reaches.
+let libraries = Dictionary(uniqueKeysWithValues: package.targets.filter { $0.type == .regular }.map { ($0.name, $0) })
+@MainActor func directLibraries(of target: Target) -> Set<String> {
+  Set(target.dependencies.compactMap { if case .byNameItem(let name, _) = $0 { libraries[name]?.name } else { nil } })
+}
+for target in package.targets {
+  let direct = directLibraries(of: target)
+  var (reached, newest) = (direct, direct)
+  while !newest.isEmpty {
+    newest = Set(newest.compactMap { libraries[$0] }.flatMap(directLibraries)).subtracting(reached)
+    reached.formUnion(newest)
+  }
+  target.dependencies += reached.subtracting(direct).sorted().map { .byName(name: $0) }
+}

@@ -33,8 +33,10 @@ final class Listener {
   private var throttle = LogThrottle()
   private let socket: Socket
   private let monitor: SocketMonitor
-  private var peers: [PeerID: Peer] = [:]
+  private var peers = TapTable<PeerID, Peer>()
   private var peersByRoutingID: [[UInt8]: Peer] = [:]
+  /// Saves hashing a routing id while one peer does all the talking.
+  private var latestSender: Peer?
   private var peersByConnection: [Int32: PeerID] = [:]
   private var nextID: UInt64
   private var suspects: [PeerID: Int] = [:]
@@ -101,7 +103,8 @@ final class Listener {
   }
 
   private func deliver(to node: inout some Node, now: Instant) {
-    var sender = peersByRoutingID[routingID]
+    if latestSender?.routingID != routingID { latestSender = peersByRoutingID[routingID] }
+    var sender = latestSender
     // A client may choose its routing id, and so take that of one that has just gone.
     if admission != nil, let peer = sender, peer.key != socket.frameKey {
       dropSender(from: &node, now: now)
@@ -109,7 +112,9 @@ final class Listener {
     }
     sender?.silentSweeps = 0
     var records = FrameReader(frame)
-    while let record = records.next() {
+    while true {
+      if admission == nil, let id = sender?.id { records.passTraffic(to: &node, from: id, now: now) }
+      guard let record = records.next() else { break }
       let kind = record.header.kind
       if kind == .hello {
         sender = greet(record, node: &node, now: now)
@@ -177,7 +182,7 @@ final class Listener {
   private func probe(_ node: inout some Node, now: Instant) {
     socket.refresh()
     let isSweep = now >= nextSweep
-    for id in isSweep ? Array(peers.keys) : Array(suspects.keys) where !send(Self.ping, to: id) {
+    for id in isSweep ? peers.values.map(\.id) : Array(suspects.keys) where !send(Self.ping, to: id) {
       node.lost(id, now: now)
     }
     suspects = suspects.compactMapValues { $0 > 1 ? $0 - 1 : nil }
@@ -195,6 +200,7 @@ final class Listener {
     peers[peer.id] = nil
     peersByRoutingID[peer.routingID] = nil
     suspects[peer.id] = nil
+    latestSender = nil
     if peersByConnection[peer.connection] == peer.id { peersByConnection[peer.connection] = nil }
   }
 }

@@ -70,7 +70,10 @@ final class Uplink {
     while budget > 0, socket.receive() {
       socket.copyFrame(into: &frame)
       budget -= frame.count + Header.length
-      for record in FrameReader(frame) {
+      var records = FrameReader(frame)
+      while true {
+        if state == .linked { records.passTraffic(to: &node, from: peer, now: now) }
+        guard let record = records.next() else { break }
         switch record.header.kind {
         case .ping: if state == .linked { node.outbox.send(Header(.pong, sequence: record.header.sequence), to: peer) }
         case .welcome where state == .greeting || state == .linked:

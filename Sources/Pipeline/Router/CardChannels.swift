@@ -7,14 +7,19 @@ import RigWire
 struct CardChannels {
   enum Step {
     case answer(ArraySlice<UInt8>)
-    /// Ask the instance whether it accepts, then call `finishSelection`.
-    case select(Route, channel: Int, command: ArraySlice<UInt8>)
     /// Pass the command on, then call `finishCommand`.
-    case forward(Route, channel: Int, command: ArraySlice<UInt8>)
+    case deliver(Delivery)
     /// The channel is closed: deselect the instance, and answer `9000`.
     case deselect(Route, channel: Int)
 
     static func status(_ status: StatusWord) -> Step { .answer(status.bytes[...]) }
+  }
+
+  struct Delivery {
+    let route: Route
+    let channel: Int
+    /// The instance is asked whether it accepts, and its answer goes to `finishSelection` first.
+    var isSelection = false
   }
 
   private struct Channel {
@@ -48,13 +53,14 @@ struct CardChannels {
     channels = [Channel(isOpen: true, selected: routes.defaultRoute)]
   }
 
-  mutating func route(_ bytes: ArraySlice<UInt8>) -> Step {
+  /// - Parameter rewritten: Set where the instance must get other bytes than the reader sent.
+  mutating func route(_ bytes: ArraySlice<UInt8>, rewritten: inout [UInt8]?) -> Step {
     let earlier = transfer.take()
     let layout = CommandLayout(bytes)
     answerLimit = nil
     // A native frame may look like anything, so on a raw basic channel only SELECT keeps its meaning.
     if let route = channels[0].selected, route.isRaw, !(layout?.isSelectByName == true && layout?.cla.rawValue == 0) {
-      return .forward(route, channel: 0, command: bytes)
+      return .deliver(Delivery(route: route, channel: 0))
     }
     guard let layout else { return .status(.wrongLength) }
     guard !layout.cla.isInvalid else { return .status(.classNotSupported) }
@@ -64,7 +70,7 @@ struct CardChannels {
     let selected = channels[channel].selected
     if layout.cla.isInterindustry, layout.ins == Self.manageChannel { return manage(layout, from: channel) }
     if let selected, selected.isRaw, !layout.isSelectByName {
-      return .forward(selected, channel: channel, command: bytes)
+      return .deliver(Delivery(route: selected, channel: channel))
     }
     answerLimit = min(layout.responseLimit, antennaLimit)
     if case .response(let rest, let status, channel)? = earlier,
@@ -74,7 +80,7 @@ struct CardChannels {
     }
     guard selected != nil || layout.isSelectByName else { return .status(.conditionsNotSatisfied) }
     if earlier == nil, layout.cla.plain == layout.cla.rawValue { return dispatch(bytes, layout, channel: channel) }
-    return assemble(bytes, layout, after: earlier, channel: channel)
+    return assemble(bytes, layout, after: earlier, channel: channel, into: &rewritten)
   }
 
   /// Takes an instance's answer to SELECT. Returns the instance that it displaced, if it accepted.
@@ -84,21 +90,23 @@ struct CardChannels {
     return previous == route ? nil : previous
   }
 
-  /// What the reader gets of an instance's answer. The rest waits for GET RESPONSE.
-  mutating func finishCommand(channel: Int, response: ArraySlice<UInt8>) -> ArraySlice<UInt8> {
+  /// What the reader gets in place of an instance's answer, or nil for the answer itself. The rest of a long one waits
+  /// for GET RESPONSE.
+  mutating func finishCommand(channel: Int, response: ArraySlice<UInt8>) -> ArraySlice<UInt8>? {
     let wantsNoData = exchange(&wantsNoData, with: false)
     // Only a raw instance may leave the status word out, and an empty frame would hang a PC/SC client.
     guard response.count >= (answerLimit == nil ? 1 : 2) else { return StatusWord.noDiagnosis.bytes[...] }
     if wantsNoData { return response.suffix(2) }
     guard let answerLimit, response.count - 2 > answerLimit, let status = StatusWord(ending: response) else {
-      return response
+      return nil
     }
     return split(Array(response.dropLast(2))[...], status: status, channel: channel)
   }
 
   /// Joins chained pieces, and gives the applet a class with no channel or chaining in it.
   private mutating func assemble(
-    _ bytes: ArraySlice<UInt8>, _ layout: CommandLayout, after earlier: Transfer?, channel: Int
+    _ bytes: ArraySlice<UInt8>, _ layout: CommandLayout, after earlier: Transfer?, channel: Int,
+    into rewritten: inout [UInt8]?
   ) -> Step {
     var command = CommandAPDU(cla: layout.cla.plain, ins: layout.ins, p1: layout.p1, p2: layout.p2)
     if case .chain(let start, channel)? = earlier, (start.ins, start.parameters) == (command.ins, command.parameters) {
@@ -111,13 +119,14 @@ struct CardChannels {
       transfer = .chain(command, channel: channel)
       return .status(.success)
     }
-    let whole = command.bytes[...]
-    return CommandLayout(whole).map { dispatch(whole, $0, channel: channel) } ?? .status(.wrongLength)
+    let whole = command.bytes
+    rewritten = whole
+    return CommandLayout(whole[...]).map { dispatch(whole[...], $0, channel: channel) } ?? .status(.wrongLength)
   }
 
   private mutating func dispatch(_ bytes: ArraySlice<UInt8>, _ layout: CommandLayout, channel: Int) -> Step {
     guard layout.isSelectByName else {
-      return channels[channel].selected.map { .forward($0, channel: channel, command: bytes) }
+      return channels[channel].selected.map { .deliver(Delivery(route: $0, channel: channel)) }
         ?? .status(.conditionsNotSatisfied)
     }
     let occurrence = layout.p2 & 0x03
@@ -129,7 +138,7 @@ struct CardChannels {
     }
     channels[channel].cursor = route.id
     wantsNoData = layout.p2 & 0x0C == 0x0C
-    return .select(route, channel: channel, command: bytes)
+    return .deliver(Delivery(route: route, channel: channel, isSelection: true))
   }
 
   /// For a command that got no answer from its instance.

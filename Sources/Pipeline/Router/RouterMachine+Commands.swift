@@ -11,13 +11,13 @@ extension RouterMachine {
     guard record.payload.count <= CommandLayout.maximumLength else { return answer(tap, sequence, .wrongLength) }
     counters.commands += 1
 
-    switch tap.channels?.route(record.payload) {
+    var rewritten: [UInt8]?
+    switch tap.channels?.route(record.payload, rewritten: &rewritten) {
     case .answer(let response):
       answer(tap, sequence, response)
-    case .forward(let route, let channel, let command):
-      forward(.command, command, to: route, channel: channel, tap: tap, readerSequence: sequence, now: now)
-    case .select(let route, let channel, let command):
-      forward(.select, command, to: route, channel: channel, tap: tap, readerSequence: sequence, now: now)
+    case .deliver(let delivery):
+      if let rewritten { return forward(rewritten[...], delivery, tap: tap, readerSequence: sequence, now: now) }
+      forward(record.payload, delivery, tap: tap, readerSequence: sequence, now: now)
     case .deselect(let route, let channel):
       deselect(route, channel: channel, tap: tap)
       answer(tap, sequence, .success)
@@ -40,10 +40,13 @@ extension RouterMachine {
       if isPayment { spendLate(header.epoch, by: peer) }
       return
     }
-    var response = record.payload
     if isPayment, let grant = tap.grant, grant.terms.buysOnePayment, exchange(&grant.isSpent, with: true) {
-      response = StatusWord.conditionsNotSatisfied.bytes[...]
+      return finish(pending, of: tap, with: StatusWord.conditionsNotSatisfied.bytes[...], now: now)
     }
+    finish(pending, of: tap, with: record.payload, now: now)
+  }
+
+  private mutating func finish(_ pending: Tap.Pending, of tap: Tap, with response: ArraySlice<UInt8>, now: Instant) {
     guard now < pending.deadline else { return missDeadline(tap) }
     tap.pending = nil
 
@@ -53,21 +56,22 @@ extension RouterMachine {
       deselect(displaced, channel: pending.channel, tap: tap)
     }
     guard response.count <= ResponseAPDU.maximumLength else { return end(tap, .responseTooLong) }
-    response = tap.channels?.finishCommand(channel: pending.channel, response: response) ?? response
-    answer(
-      tap, pending.readerSequence, response,
-      microseconds: UInt32(clamping: (now.rawValue - pending.began.rawValue) / 1000))
+    let microseconds = UInt32(clamping: (now.rawValue - pending.began.rawValue) / 1000)
+    if let replacement = tap.channels?.finishCommand(channel: pending.channel, response: response) {
+      return answer(tap, pending.readerSequence, replacement, microseconds: microseconds)
+    }
+    answer(tap, pending.readerSequence, response, microseconds: microseconds)
   }
 
   private mutating func forward(
-    _ kind: Header.Kind, _ command: ArraySlice<UInt8>, to route: Route, channel: Int, tap: Tap, readerSequence: UInt32,
-    now: Instant
+    _ command: ArraySlice<UInt8>, _ delivery: CardChannels.Delivery, tap: Tap, readerSequence: UInt32, now: Instant
   ) {
-    let header = Header(kind, code: UInt16(channel), argument: route.id.rawValue)
+    let (route, channel) = (delivery.route, delivery.channel)
+    let header = Header(delivery.isSelection ? .select : .command, code: UInt16(channel), argument: route.id.rawValue)
     var pending = Tap.Pending(
       host: .nobody, readerSequence: readerSequence, began: now,
       deadline: now.adding(nanoseconds: route.deadlineNanoseconds),
-      channel: channel, candidate: kind == .select ? route : nil)
+      channel: channel, candidate: delivery.isSelection ? route : nil)
     if let last = tap.lastHost, last.instance == route.id {
       pending.host = last.peer
       return outbox.send(begin(header, awaiting: pending, tap: tap), command, to: last.peer)

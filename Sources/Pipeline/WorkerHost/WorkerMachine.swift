@@ -139,8 +139,7 @@ package struct WorkerMachine: Node {
     }
     (header.kind, header.flags) = (.response, effects.isPayment ? .payment : [])
     // The router refuses a response that is too long, and needs only enough of it to see that.
-    let payload = data.count > ResponseAPDU.maximumLength ? data.prefix(ResponseAPDU.maximumLength + 1) : data[...]
-    outbox.send(header, payload, status: status, to: .router)
+    outbox.send(header, data[..<min(data.count, ResponseAPDU.maximumLength + 1)], status: status, to: .router)
   }
 
   private mutating func deselect(_ selection: Selection) {

@@ -23,9 +23,9 @@ public struct CommandAPDU: Equatable, Sendable {
   /// Throws `wrongLength` when the length fields disagree with the number of bytes.
   public init(parsing bytes: ArraySlice<UInt8>) throws(StatusWord) {
     guard let layout = CommandLayout(bytes) else { throw .wrongLength }
-    self.init(
-      cla: layout.cla.rawValue, ins: layout.ins, p1: layout.p1, p2: layout.p2, data: Array(bytes[layout.data]),
-      expectedLength: layout.expectedLength)
+    self.init(cla: layout.cla.rawValue, ins: layout.ins, p1: layout.p1, p2: layout.p2)
+    data += bytes[layout.data]  // `Array(slice)` costs twice as much, in casts and retains.
+    expectedLength = layout.expectedLength
   }
 
   /// SELECT by name, first occurrence.
@@ -80,7 +80,7 @@ public struct ResponseAPDU: Equatable, Sendable {
 
 extension StatusWord {
   /// The last two bytes of a response.
-  package init?(ending response: ArraySlice<UInt8>) {
+  @inlinable package init?(ending response: borrowing ArraySlice<UInt8>) {
     guard response.count >= 2 else { return nil }
     self.init(sw1: response[response.endIndex - 2], sw2: response[response.endIndex - 1])
   }

@@ -1,8 +1,8 @@
 /// Where the parts of an ISO 7816-4 command lie in its bytes. Reading one allocates nothing.
 package struct CommandLayout: Equatable {
-  package static let maximumDataLength = 65_535
+  package static var maximumDataLength: Int { 65_535 }
   /// Header, extended Lc, data and extended Le.
-  package static let maximumLength = 4 + 3 + maximumDataLength + 2
+  package static var maximumLength: Int { 4 + 3 + maximumDataLength + 2 }
 
   package let cla: ClassByte
   package let ins: UInt8
@@ -14,10 +14,14 @@ package struct CommandLayout: Equatable {
   package private(set) var isExtended = false
 
   /// Fails when the length fields disagree with the number of bytes.
-  package init?(_ bytes: ArraySlice<UInt8>) {
-    guard bytes.count >= 4 else { return nil }
-    let body = bytes.startIndex + 4
-    let end = bytes.endIndex
+  package init?(_ command: borrowing ArraySlice<UInt8>) {
+    self.init(command.span)
+    data = data.lowerBound + command.startIndex..<data.upperBound + command.startIndex
+  }
+
+  private init?(_ bytes: Span<UInt8>) {
+    let (body, end) = (4, bytes.count)
+    guard end >= body else { return nil }
     cla = ClassByte(rawValue: bytes[body - 4])
     (ins, p1, p2) = (bytes[body - 3], bytes[body - 2], bytes[body - 1])
     data = end..<end

@@ -11,7 +11,7 @@ package struct Outbox {
 
   private var peers: [PeerID] = []
   private var frames: [[UInt8]] = []
-  private var openFrames: [PeerID: Int] = [:]
+  private var openFrames = TapTable<PeerID, Int>()
   private var latest = 0
 
   /// Lines for the process's log.
@@ -47,7 +47,7 @@ package struct Outbox {
     peers.removeAll(keepingCapacity: true)
   }
 
-  private mutating func openFrame(for peer: PeerID) -> Int {
+  @inline(never) private mutating func openFrame(for peer: PeerID) -> Int {
     if let index = openFrames[peer], frames[index].count <= Self.fullFrameLength { return index }
     if frames.count == peers.count { frames.append([]) }
     openFrames[peer] = peers.count

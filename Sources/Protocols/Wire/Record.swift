@@ -1,6 +1,7 @@
 import FoundationEssentials
 import RigBytes
 import RigISO7816
+import RigPOSIX
 
 /// A header and its payload. A frame is one or more of them, end to end.
 @usableFromInline package struct Record: Equatable, Sendable {
@@ -40,14 +41,14 @@ import RigISO7816
 }
 
 extension [UInt8] {
-  @inlinable package mutating func appendRecord(
-    _ header: Header, _ payload: ArraySlice<UInt8>, status: StatusWord? = nil
+  @inline(always) package mutating func appendRecord(
+    _ header: Header, _ payload: borrowing ArraySlice<UInt8>, status: StatusWord? = nil
   ) {
-    appendWords(
+    let first =
       UInt64(header.kind.rawValue) | UInt64(header.flags.rawValue) << 8 | UInt64(header.code) << 16
-        | UInt64(truncatingIfNeeded: payload.count + (status == nil ? 0 : 2)) << 32,
-      header.tap.rawValue, UInt64(header.sequence) | UInt64(header.argument) << 32, header.epoch.rawValue)
-    append(contentsOf: payload)
+      | UInt64(truncatingIfNeeded: payload.count + (status == nil ? 0 : 2)) << 32
+    let third = UInt64(header.sequence) | UInt64(header.argument) << 32
+    append(words: (first, header.tap.rawValue, third, header.epoch.rawValue), then: payload.span)
     guard let status else { return }
     append(status.sw1)
     append(status.sw2)
@@ -64,7 +65,15 @@ extension [UInt8] {
   /// Once `next` has returned nil: whether the frame ended in the middle of a record.
   @inlinable package var isTruncated: Bool { offset != frame.count }
 
-  @inlinable package mutating func next() -> Record? {
+  /// Hands a node the commands and responses that come next, which need no other look, and stops before anything else.
+  package mutating func passTraffic(to node: inout some Node, from peer: PeerID, now: Instant) {
+    while offset < frame.count,
+      frame[offset] == Header.Kind.command.rawValue || frame[offset] == Header.Kind.response.rawValue,
+      let record = next()
+    { node.receive(record, from: peer, now: now) }
+  }
+
+  @inlinable @inline(always) package mutating func next() -> Record? {
     while frame.count - offset >= Header.length {
       let (start, body) = (offset, offset + Header.length)
       let first = frame.word(at: start)

@@ -7,11 +7,15 @@ extension TapID: TapKey {
   @inlinable package var word: UInt64 { rawValue }
 }
 
+extension PeerID: TapKey {
+  @inlinable package var word: UInt64 { rawValue }
+}
+
 extension PeerTap: TapKey {
   @inlinable package var word: UInt64 { tap.rawValue &+ peer.rawValue &* 0xD6E8_FEB8_6659_FD93 }
 }
 
-/// Finds a tap's record. Each APDU needs six look-ups, and `Dictionary`'s SipHash made them a fifth of all the work.
+/// Finds a tap's or a peer's record. Each APDU needs six look-ups, and `Dictionary`'s SipHash made them a fifth of all the work.
 ///
 /// It probes linearly, and is never more than half full. Keys stand apart from values, so that a probe retains nothing.
 @usableFromInline package struct TapTable<Key: TapKey, Value> {
@@ -28,7 +32,7 @@ extension PeerTap: TapKey {
   @inlinable package var count: Int { used }
   @inlinable package var isEmpty: Bool { used == 0 }
   /// In no useful order.
-  @inlinable package var values: [Value] { slots.compactMap { $0 } }
+  @inlinable package var values: some Sequence<Value> { slots.lazy.compactMap { $0 } }
 
   @inlinable package subscript(key: Key) -> Value? {
     get { slots[slot(of: key)] }

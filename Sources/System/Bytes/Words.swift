@@ -5,8 +5,19 @@ extension [UInt8] {
     return withUnsafeBytes { UInt64(littleEndian: $0.loadUnaligned(fromByteOffset: offset, as: UInt64.self)) }
   }
 
-  @inlinable package mutating func appendWords(_ first: UInt64, _ second: UInt64, _ third: UInt64, _ fourth: UInt64) {
-    let words = (first.littleEndian, second.littleEndian, third.littleEndian, fourth.littleEndian)
-    Swift.withUnsafeBytes(of: words) { append(contentsOf: $0) }
+  /// Four words and then some bytes, with one check of the array's capacity for them all.
+  @inlinable @inline(always) package mutating func append(
+    words: (UInt64, UInt64, UInt64, UInt64), then bytes: Span<UInt8>
+  ) {
+    let head = (words.0.littleEndian, words.1.littleEndian, words.2.littleEndian, words.3.littleEndian)
+    let headLength = MemoryLayout.size(ofValue: head)
+    append(addingCapacity: headLength + bytes.count) { output in
+      output.withUnsafeMutableBufferPointer { room, filled in
+        let room = UnsafeMutableRawBufferPointer(room)
+        room.storeBytes(of: head, as: type(of: head))
+        bytes.withUnsafeBytes { UnsafeMutableRawBufferPointer(rebasing: room[headLength...]).copyMemory(from: $0) }
+        filled = room.count
+      }
+    }
   }
 }

@@ -12,6 +12,8 @@ package final class PollLoop: SerialExecutor, @unchecked Sendable {
     /// A copy of the source's descriptor, since epoll takes each number once. Nil if epoll would not have it, as with a
     /// plain file, and then the source is always ready.
     let watched: Descriptor?
+    /// That copy's number, which can be compared without retaining anything.
+    let number: Int32?
   }
 
   // Touched only on the loop's thread.
@@ -53,7 +55,8 @@ package final class PollLoop: SerialExecutor, @unchecked Sendable {
   package func add(_ source: any PollSource) {
     let copy = try? Descriptor(fcntl(source.pollDescriptor, F_DUPFD_CLOEXEC, 3), "watch a descriptor")
     let isWatched = rig_epoll_add(epoll.number, copy?.number ?? -1, source.pollEvents == POLLOUT ? 1 : 0) == 0
-    entries.append(Entry(source: source, watched: isWatched ? copy : nil))
+    let watched = isWatched ? copy : nil
+    entries.append(Entry(source: source, watched: watched, number: watched?.number))
   }
 
   package func remove(_ source: any PollSource) {
@@ -66,9 +69,9 @@ package final class PollLoop: SerialExecutor, @unchecked Sendable {
   /// that wait.
   package func wait(until deadline: Instant) {
     var sleeps = deadline == .never || deadline > .now
-    for entry in entries where entry.watched == nil || entry.source.isReadyWithoutWaiting() {
-      if entry.watched == nil { entry.source.markReady() }
-      sleeps = false
+    for index in entries.indices {
+      if entries[index].number == nil { entries[index].source.markReady() }
+      if entries[index].number == nil || entries[index].source.isReadyWithoutWaiting() { sleeps = false }
     }
     // To the next whole millisecond, so that deadlines which lie close together share a turn.
     let wakeTime = deadline.adding(nanoseconds: 999_999 - (deadline.rawValue &- 1) % 1_000_000)
@@ -80,7 +83,7 @@ package final class PollLoop: SerialExecutor, @unchecked Sendable {
       let number = ready[index]
       if number == alarm.descriptor.number { setAlarm(to: .never) }
       if number == wakeup.descriptor.number { wasWoken = true }
-      entries.first { $0.watched?.number == number }?.source.markReady()
+      for index in entries.indices where entries[index].number == number { entries[index].source.markReady() }
     }
     guard wasWoken else { return }
     wakeup.clear()  // Before taking the jobs, or a wake-up could be lost.

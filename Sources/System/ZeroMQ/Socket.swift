@@ -87,8 +87,9 @@ package final class Socket: PollSource {
   /// Takes the next frame, if one waits. Read it with the members below before the next call.
   package func receive() -> Bool {
     guard mayHaveInput else { return false }
-    guard zmq_msg_recv(message, handle, ZMQ_DONTWAIT) >= 0 else {
-      if errno == EINTR { return false }
+    while zmq_msg_recv(message, handle, ZMQ_DONTWAIT) < 0 {
+      // A signal can also come between the frames of one message, and a caller that gave up there would be out of step.
+      if errno == EINTR { continue }
       (mayHaveInput, wasUsedSinceDrained) = (false, false)
       isBusy = exchange(&messagesSinceDrained, with: 0) > 1
       return false
@@ -99,8 +100,8 @@ package final class Socket: PollSource {
   }
 
   package func copyFrame(into buffer: inout [UInt8]) {
-    buffer.removeAll(keepingCapacity: true)
-    buffer.append(contentsOf: UnsafeRawBufferPointer(start: zmq_msg_data(message), count: zmq_msg_size(message)))
+    let frame = UnsafeRawBufferPointer(start: zmq_msg_data(message), count: zmq_msg_size(message))
+    buffer.replaceSubrange(buffer.indices, with: frame)
   }
 
   package var hasMoreFrames: Bool { zmq_msg_more(message) != 0 }

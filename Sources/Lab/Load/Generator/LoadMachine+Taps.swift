@@ -67,7 +67,7 @@ extension LoadMachine {
   /// The hot path. With the echo script it allocates nothing and looks nothing up.
   mutating func continueTap(with record: Record, now: Instant) {
     let index = Int(truncatingIfNeeded: record.header.tap.rawValue & 0x7FFF_FFFF)
-    guard index < readers.count, readers[index].tap == record.header.tap, let script = readers[index].script else {
+    guard index < readers.count, readers[index].tap == record.header.tap, readers[index].phase == .tapping else {
       return
     }
     guard record.header.kind == .response else { return fail(index, record.text, now: now) }
@@ -77,7 +77,7 @@ extension LoadMachine {
     let elapsed = now.rawValue - readers[index].sentAt.rawValue + exchange(&readers[index].lateness, with: 0)
     tally.window.steps[readers[index].row].times.record(elapsed)
     lastActivity = now
-    take(script.step(after: record.payload), for: index, now: now)
+    if let step = readers[index].script?.step(after: record.payload) { take(step, for: index, now: now) }
   }
 
   mutating func fail(_ index: Int, _ cause: String, now: Instant) {
