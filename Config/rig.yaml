@@ -10,12 +10,12 @@ devices:
   - name: visa-card
     kind: card
     applets:
-      - {type: emv, profile: visa, pan: "4111111111111111", expiry: 2030-12}
+      - {type: emv, profile: visa, pan: "4111111111111111"}
 
   - name: mastercard-card
     kind: card
     applets:
-      - {type: emv, profile: mastercard, pan: "5555555555554444", expiry: 2030-12}
+      - {type: emv, profile: mastercard, pan: "5555555555554444"}
 
   - name: key
     kind: card

@@ -5,6 +5,7 @@ Every process runs under a cap on memory, and every command under one on time. T
 
 import http.client
 import json
+import os
 import plistlib
 import socket
 import tempfile
@@ -195,6 +196,11 @@ def test_a_pipe_is_read_to_its_end_or_to_the_limit(lab):
 
     assert "is valid" in check("echo 'devices: []'").stdout
     assert "larger than the limit" in check("yes").stderr
+
+
+def test_a_named_pipe_with_no_writer(lab):
+    os.mkfifo(lab.files / "pipe")
+    assert "a pipe that nothing writes to" in lab.refusal("check", "pipe")
 
 
 def nested_plist(depth):

@@ -89,7 +89,7 @@ def test_devices_never_look_like_replays_of_each_other(rig):
 
 
 def test_a_terminal_file_sets_currency_limits_and_keys(rig):
-    rig.up()
+    rig.up(config="devices: [{name: visa-card, kind: card, applets: [{type: emv, profile: visa, expiry: 2049-11}]}]")
     export = rig.json("keys", "export")
     rig.write("keys.json", json.dumps(export))
     terminal = rig.write(
@@ -99,7 +99,7 @@ def test_a_terminal_file_sets_currency_limits_and_keys(rig):
     payment = pay(rig, *flags, amount="1000")
     assert (payment["online"], payment["tags"]["9F02"], payment["tags"]["5F2A"]) == (False, "000000001000", "0392")
     assert pay(rig, *flags, "--refund", amount="1000")["online"]
-    assert "expired" in pay(rig, *flags, "--date", "2031-01-01", amount="1000", status=1)["reason"]
+    assert "expired" in pay(rig, *flags, "--date", "2049-12-01", amount="1000", status=1)["reason"]
 
     rig.write("keys.json", json.dumps({"ca_keys": export["ca_keys"][1:]}))
     assert "no CA key" in pay(rig, *flags, amount="1000", status=1)["reason"]

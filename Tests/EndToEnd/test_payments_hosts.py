@@ -60,7 +60,7 @@ def test_a_host_gets_the_documented_message_and_decides(rig):
             "version": 1,
             "pan": "4111111111111111",
             "pan_sequence": 1,
-            "expiry": "2030-12",
+            "expiry": "2049-12",
             "amount": 1234,
             "currency": "840",
             "currency_exponent": 2,

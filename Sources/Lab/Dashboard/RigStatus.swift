@@ -23,7 +23,7 @@ package struct RigStatus: Encodable {
 
     init(_ entry: DeviceEntry) {
       (name, kind, count) = (entry.name, entry.kind, entry.count ?? 1)
-      applets = entry.kind == .card ? entry.credentials.flatMap(\.instances).map(\.type) : []
+      applets = entry.kind == .card ? entry.appletTypes : []
       wallet = entry.phone?.wallet.map(\.credential.name)
     }
   }

@@ -128,6 +128,7 @@ extension RouterMachine {
     }
     var waiting: [WaitingInstance] = []
     for entry in unhosted.isEmpty ? [] : devices.entries where waiting.count < RouterStatus.maximumWaiting {
+      guard entry.appletTypes.contains(where: unhosted.contains) else { continue }
       for instance in entry.credentials.flatMap(\.instances) where unhosted.contains(instance.type) {
         let shards = entry.members.prefix(8 * Shard.count).map { Shard(device: $0.name) }
         guard let shard = shards.first(where: { workers.host(of: .init(type: instance.type, shard: $0)) == nil }),

@@ -7,11 +7,20 @@ package enum Files {
 
   /// Reads a whole file or pipe, and stops as soon as it passes `limit` bytes.
   package static func read(_ path: String, limit: Int) throws(SystemError) -> [UInt8] {
-    let file = try Descriptor(path: path, flags: O_RDONLY)
+    // A blocking open of a named pipe would wait for ever for a writer.
+    let file = try Descriptor(path: path, flags: O_RDONLY | O_NONBLOCK)
     var contents: [UInt8] = []
-    do {
-      while contents.count <= limit, let part = try file.read(upTo: 1 << 16), !part.isEmpty { contents += part }
-    } catch { throw SystemError("read \(path)", code: error.code) }
+    while contents.count <= limit {
+      let isReadable = file.becomesReadable(within: .seconds(2))
+      let part: [UInt8]?
+      do { part = try file.read(upTo: 1 << 16) } catch { throw SystemError("read \(path)", code: error.code) }
+      guard let part else { continue }
+      guard !part.isEmpty else {
+        if isReadable || !contents.isEmpty { break }
+        throw SystemError(code: EPIPE, description: "\(path) is a pipe that nothing writes to")
+      }
+      contents += part
+    }
     guard contents.count <= limit else {
       throw SystemError(code: EFBIG, description: "\(path) is larger than the limit of \(limit) bytes")
     }

@@ -1,5 +1,6 @@
 // Linux calls that Swift's Glibc module leaves out, or cannot call because they are variadic.
 #pragma once
+#include <malloc.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/signalfd.h>
