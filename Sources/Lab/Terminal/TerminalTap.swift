@@ -49,7 +49,7 @@ package struct TerminalTap {
     }
     if !partialData.isEmpty { (response.data, partialData) = (partialData + response.data, []) }
 
-    if let kernel = kernel.take() { return run(kernel) { try $0.receive(response, after: elapsed) } }
+    if let kernel = kernel.take() { return run(consume kernel) { try $0.receive(response, after: elapsed) } }
     switch state {
     case .readingDirectory: return list(response)
     case .selecting(let candidate): return begin(candidate, response)
