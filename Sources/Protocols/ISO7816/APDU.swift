@@ -39,13 +39,19 @@ public struct CommandAPDU: Equatable, Sendable {
   /// The encoded command, in extended form only where the data or Ne needs it.
   public var bytes: [UInt8] {
     let isExtended = data.count > 255 || expectedLength ?? 0 > 256
-    func field(_ length: Int) -> ArraySlice<UInt8> {
-      UInt16(truncatingIfNeeded: length).bigEndianBytes.suffix(isExtended ? 2 : 1)
+    var encoded: [UInt8] = []
+    encoded.reserveCapacity(data.count + 9)
+    func append(length: Int) {
+      if isExtended { encoded.append(UInt8(truncatingIfNeeded: length >> 8)) }
+      encoded.append(UInt8(truncatingIfNeeded: length))
     }
-    var encoded = [cla, ins, p1, p2]
+    for byte in [cla, ins, p1, p2] { encoded.append(byte) }
     if isExtended { encoded.append(0) }
-    if !data.isEmpty { encoded += field(data.count) + data }
-    if let expectedLength { encoded += field(expectedLength) }
+    if !data.isEmpty {
+      append(length: data.count)
+      encoded += data
+    }
+    if let expectedLength { append(length: expectedLength) }
     return encoded
   }
 }

@@ -23,11 +23,15 @@ public struct TLVTag: Hashable, Sendable, RawRepresentable, ExpressibleByInteger
   }
 
   /// The tag as it is sent.
-  public var bytes: [UInt8] { Array(rawValue.bigEndianBytes.suffix(max(1, 4 - rawValue.leadingZeroBitCount / 8))) }
+  public var bytes: [UInt8] { (0..<length).map(byte) }
   /// Whether the value is itself a list of objects.
-  public var isConstructed: Bool { bytes[0] & 0x20 != 0 }
+  public var isConstructed: Bool { byte(0) & 0x20 != 0 }
   /// The bytes as upper-case hex.
   public var description: String { bytes.hex }
+
+  fileprivate var length: Int { max(1, 4 - rawValue.leadingZeroBitCount / 8) }
+
+  fileprivate func byte(_ index: Int) -> UInt8 { UInt8(truncatingIfNeeded: rawValue >> (8 * (length - 1 - index))) }
 }
 
 /// Why bytes could not be read as BER-TLV. Thrown from an applet, it answers `6A80`.
@@ -51,20 +55,32 @@ public struct TLV: Equatable, Sendable {
 
   /// What kind of object it is.
   public let tag: TLVTag
-  /// Tag, length and value.
-  public let encoded: [UInt8]
+  /// An object that was read shares the bytes that it was read from.
+  private let bytes: ArraySlice<UInt8>
   private let valueLength: Int
 
+  /// Tag, length and value.
+  public var encoded: [UInt8] { Array(bytes) }
+
   /// The bytes after the tag and the length.
-  public var value: [UInt8] { Array(encoded.suffix(valueLength)) }
+  public var value: [UInt8] { Array(bytes.suffix(valueLength)) }
 
   /// An object with this value, and the shortest form of its length.
-  public init(_ tag: TLVTag, _ value: some Collection<UInt8>) {
-    let long = UInt32(clamping: value.count).bigEndianBytes.drop { $0 == 0 }
-    let length = value.count < 0x80 ? [UInt8(value.count)] : [0x80 | UInt8(long.count)] + long
-    self.tag = tag
-    encoded = tag.bytes + length + value
-    valueLength = value.count
+  @inlinable public init(_ tag: TLVTag, _ value: some Collection<UInt8>) { self.init(tag, array: Array(value)) }
+
+  @usableFromInline init(_ tag: TLVTag, array value: [UInt8]) {
+    var encoded: [UInt8] = []
+    encoded.reserveCapacity(value.count + 9)
+    for index in 0..<tag.length { encoded.append(tag.byte(index)) }
+    if value.count < 0x80 {
+      encoded.append(UInt8(value.count))
+    } else {
+      let long = UInt32(clamping: value.count).bigEndianBytes.drop { $0 == 0 }
+      encoded.append(0x80 | UInt8(long.count))
+      encoded += long
+    }
+    encoded += value
+    (self.tag, bytes, valueLength) = (tag, encoded[...], value.count)
   }
 
   /// A template, whose value is the objects that the closure lists.
@@ -87,23 +103,27 @@ public struct TLV: Equatable, Sendable {
     }
     guard bytes.count >= length else { throw .truncated }
     bytes.removeFirst(length)
-    encoded = Array(whole.dropLast(bytes.count))
+    self.bytes = whole.dropLast(bytes.count)
     valueLength = length
   }
 
   /// Reads objects that follow one another, skipping `00` and `FF` filler between them.
-  public static func list(_ bytes: some Collection<UInt8>) throws(TLVError) -> [TLV] {
-    var rest = ArraySlice(bytes)
+  @inlinable public static func list(_ bytes: some Collection<UInt8>) throws(TLVError) -> [TLV] {
+    try list(slice: ArraySlice(bytes))
+  }
+
+  @usableFromInline static func list(slice: ArraySlice<UInt8>) throws(TLVError) -> [TLV] {
+    var rest = slice
     var objects: [TLV] = []
-    while true {
-      rest = rest.drop { $0 == 0x00 || $0 == 0xFF }
-      if rest.isEmpty { return objects }
-      objects.append(try TLV(consuming: &rest))
+    objects.reserveCapacity(min(rest.count / 2, 20))
+    while let first = rest.first {
+      if first == 0x00 || first == 0xFF { rest.removeFirst() } else { objects.append(try TLV(consuming: &rest)) }
     }
+    return objects
   }
 
   /// The value, read as a list of objects.
-  public func children() throws(TLVError) -> [TLV] { try Self.list(encoded.suffix(valueLength)) }
+  public func children() throws(TLVError) -> [TLV] { try Self.list(slice: bytes.suffix(valueLength)) }
 }
 
 extension [TLV] {
