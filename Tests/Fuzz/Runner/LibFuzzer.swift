@@ -10,6 +10,10 @@ import RigPOSIX
     _ test: @convention(c) (UnsafePointer<UInt8>?, Int) -> Int32
   ) -> Int32
 
+  @_silgen_name("LLVMFuzzerMutate") private func mutateBlindly(
+    _ start: UnsafeMutablePointer<UInt8>, _ count: Int, _ capacity: Int
+  ) -> Int
+
   /// Set once, before the first input: a C callback can capture nothing.
   nonisolated(unsafe) private var chosen: FuzzTarget?
 
@@ -20,6 +24,18 @@ import RigPOSIX
       abort()  // libFuzzer then saves the input.
     }
     return 0
+  }
+
+  @_cdecl("LLVMFuzzerCustomMutator")
+  package func mutate(_ start: UnsafeMutablePointer<UInt8>, _ count: Int, _ capacity: Int, _ seed: UInt32) -> Int {
+    var mutator = Mutator(seed: UInt64(seed)) { bytes in
+      var buffer = bytes + [UInt8](repeating: 0, count: 64)
+      let length = mutateBlindly(&buffer, bytes.count, bytes.count + 64)
+      return Array(buffer.prefix(length))
+    }
+    let changed = Array(mutator.mutate(Array(UnsafeBufferPointer(start: start, count: count))).prefix(capacity))
+    start.update(from: changed, count: changed.count)
+    return changed.count
   }
 
   func fuzz(_ target: FuzzTarget, arguments: [String]) -> Never {

@@ -14,8 +14,9 @@ import Testing
 
   @Test(arguments: FuzzTarget.all) func damagedSeedsGiveNoFinding(target: FuzzTarget) throws {
     var random = SeededRandom(seed: 14443)
+    var mutator = Mutator(seed: 7816) { random.damage($0) }
     let seeds = try target.seeds()
-    for input in [[]] + (0..<30).map({ random.damage(seeds[$0 % seeds.count]) }) {
+    for input in [[]] + (0..<40).map({ mutator.mutate(seeds[$0 % seeds.count]) }) {
       #expect(throws: Never.self, "\(input.hex)") { try target.run(input) }
     }
   }
