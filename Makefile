@@ -14,8 +14,8 @@ PYTHON_PACKAGES = $(wildcard Sources/Python/taprig Benchmarks/bench)
 PYTHON_PROGRAMS = $(shell $(FIND) -path './Sources/*' ! -path './Sources/Python/*' -name '*.py' ! -name 'test_*' \
 	! -name conftest.py -print)
 
-.PHONY: build demo test lint bench soak simulate plant-bugs clean-check deb deb-check format clean help debug test-swift test-antennas \
-	test-python lint-swift lint-python \
+.PHONY: build demo test lint bench soak simulate chaos fuzz interface plant-bugs clean-check deb deb-check format clean \
+	help debug test-swift test-antennas test-python lint-swift lint-python \
 	lint-types lint-shell build-packages test-packages bench-packages
 .NOTPARALLEL:
 
@@ -39,6 +39,15 @@ soak: build bench-packages $(VENV)/installed ## Run a mixed load for 30 minutes,
 
 simulate: build ## Check the guarantees over many seeds; SEEDS=1000 chooses how many
 	.build/release/taprig-simulate 0 $(or $(SEEDS),100000)
+
+chaos: build $(VENV)/installed ## Kill and stop real processes 1,000 times; CHAOS="--seed 7" chooses
+	TAPRIG_BIN=.build/release PYTHONPATH=Sources/Python $(PYTHON) Tests/EndToEnd/chaos.py $(CHAOS)
+
+fuzz: build-packages ## Fuzz each parser and applet for ten minutes; FUZZ="-t 30 tlv" chooses
+	Scripts/fuzz $(FUZZ)
+
+interface: debug $(VENV)/installed ## Add new public names, commands and options to the record in Interface/
+	PYTHONPATH=Sources/Python $(PYTHON) Scripts/interface.py .build/debug
 
 plant-bugs: test-packages ## Show that the simulation catches planted bugs; BUGS=name chooses
 	Scripts/plant-bugs $(BUGS)

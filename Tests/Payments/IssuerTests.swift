@@ -16,6 +16,15 @@ struct IssuerTests {
     #expect(try bench.issuer.ledger.decisions(last: 10).map(\.code) == codes)
   }
 
+  @Test func withoutTheArbiterOnlyACardThatMayBeInstalledGoesUndecided() throws {
+    struct Absent: Error {}
+    let bench = try Bench("profile: visa")
+    bench.issuer.installedCards = { throw Absent() }
+    #expect(try bench.issuer.authorize(bench.request()).code == .approved)
+    bench.issuer.cards = []
+    #expect(throws: Absent.self) { try bench.issuer.authorize(bench.request()) }
+  }
+
   @Test(arguments: Scheme.allCases) func aLoadRunsIssuerChecksAsMuch(scheme: Scheme) throws {
     let entry = "{profile: \(scheme), pan: 4111111111111111, balance: 30}"
     let benches = try ["one", "two"].map { try Bench(entry, device: DeviceInfo(name: $0)) }

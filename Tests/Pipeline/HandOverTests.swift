@@ -118,6 +118,16 @@ import Testing
     #expect(try bench.ask("80040000") == "019000")
   }
 
+  @Test func anErasureWaitsForAWorkerThatTheRigIsRestarting() throws {
+    let bench = try RouterBench(
+      RouterBench.standard.replacing("{name: purse,", with: "{name: purse, command: [purse],"))
+    bench.order(.erase(device: "phone", credential: "a"))
+    #expect(bench.inbox[RouterBench.arbiter] == nil)
+    try bench.router.admit(new, Hello(.worker, name: "purse", types: ["purse"]), now: bench.now)
+    bench.order(.erase(device: "phone", credential: "a"))
+    #expect(bench.inbox[new]?.last?.header.kind == .erase)
+  }
+
   @Test func aReloadDisturbsOnlyWhatChanged() throws {
     bench.grant("a")
     for (tap, device) in ["phone", "crowd-1", "card"].enumerated() { bench.open(device, tap: UInt64(tap + 1)) }

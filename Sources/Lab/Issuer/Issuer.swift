@@ -13,7 +13,7 @@ package final class Issuer: AuthorizationHost {
   package let ledger: Ledger
   package var cards: [CardSeries]
   /// Cards that come and go while the rig runs. It is asked before each decision.
-  package var installedCards: @Sendable () -> [CardSeries] = { [] }
+  package var installedCards: @Sendable () throws -> [CardSeries] = { [] }
   private var installed: [CardSeries] = []
 
   package init(cards: [CardSeries], ledger: Ledger) { (self.cards, self.ledger) = (cards, ledger) }
@@ -38,7 +38,7 @@ package final class Issuer: AuthorizationHost {
 
   /// The accounts of single cards and of tokens, and those of a group's members that have paid.
   package func accounts() throws -> [Account] {
-    installed = installedCards()
+    installed = (try? installedCards()) ?? []
     let single = try cards.filter { try $0.count == 1 && ledger.token($0.firstNumber) == nil }.map(\.firstNumber)
     return try Set(single + ledger.usedAccounts()).sorted { $0.digits < $1.digits }.map(account)
   }
@@ -50,7 +50,12 @@ package final class Issuer: AuthorizationHost {
   {
     let claim: Claim
     do { claim = try Claim(request) } catch { return AuthorizationResponse(error.code, reason: error.reason) }
-    installed = installedCards()
+    do { installed = try installedCards() } catch {
+      // Other cards carry on, and one that may be installed is not declined as unknown.
+      guard try cards.contains(where: { $0.contains(claim.number) }) || ledger.token(claim.number) != nil else {
+        throw error
+      }
+    }
     return try ledger.transaction {
       let response = try authorizer.decide(claim, isAdvice: isAdvice)
       try afterRecording()

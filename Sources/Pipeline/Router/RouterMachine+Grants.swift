@@ -52,8 +52,10 @@ extension RouterMachine {
   private mutating func erase(_ erasure: Erasure) {
     let shard = Shard(device: erasure.device)
     let holders = Set(workers.all.values.filter { $0.shards.contains(shard) }.map(\.peer))
-    // The built-in worker must be among them. The arbiter asks again until an erasure is confirmed.
-    guard holders.contains(where: { workers[$0]?.types.isDisjoint(with: config.builtInTypes) == false }) else { return }
+    // Every worker that the rig starts itself must be there. The arbiter asks again until an erasure is confirmed.
+    guard holders.contains(where: { workers[$0]?.types.isDisjoint(with: config.builtInTypes) == false }),
+      config.workers.allSatisfy({ $0.command == nil || workers.serving(as: $0.name) != nil })
+    else { return }
     if let earlier = erasures.first(where: { $0.value.erasure == erasure }) { erasures[earlier.key] = nil }
     lastErasure &+= 1
     erasures[lastErasure] = (erasure, holders)

@@ -1,3 +1,4 @@
+import CRigPOSIX
 import FoundationEssentials
 import Glibc
 
@@ -39,10 +40,7 @@ extension Files {
 
   /// Gives each of two neighbours the other's name, so that a crash finds both changed or neither.
   package static func swap(_ first: String, _ second: String) throws(SystemError) {
-    // Swift's Glibc module leaves out renameat2 and RENAME_EXCHANGE.
-    typealias Rename = @convention(c) (Int32, UnsafePointer<CChar>, Int32, UnsafePointer<CChar>, UInt32) -> Int32
-    let (rename, exchange) = (unsafeBitCast(dlsym(nil, "renameat2"), to: Rename.self), UInt32(2))
-    guard rename(AT_FDCWD, first, AT_FDCWD, second, exchange) == 0 else {
+    guard rig_swap_paths(first, second) == 0 else {
       throw SystemError("swap \(first) with \(second)")
     }
     try synchronize(directory: directory(of: first))

@@ -60,9 +60,9 @@ struct RigCards {
   }
 
   /// Asks the arbiter what apps have installed, since a credential's number and counter follow from its identifier.
-  var installedCards: @Sendable () -> [CardSeries] {
+  var installedCards: @Sendable () throws -> [CardSeries] {
     guard !installable.isEmpty else { return { [] } }
-    return { [config, directory] in (try? config.installedPaymentCards(in: directory).map(\.series)) ?? [] }
+    return { [config, directory] in try config.installedPaymentCards(in: directory).map(\.series) }
   }
 }
 

@@ -18,6 +18,9 @@ int rig_pidfd_open(pid_t pid);
 /// A non-blocking pipe that children do not inherit.
 int rig_pipe(int *ends);
 
+/// Gives each path the other's file, in one step.
+int rig_swap_paths(const char *first, const char *second);
+
 /// epoll, whose event structure is packed on some processors. `rig_epoll_wait` gives the ready descriptors' numbers.
 int rig_epoll_create(void);
 int rig_epoll_add(int epoll, int descriptor, int is_for_writing);
