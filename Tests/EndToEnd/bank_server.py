@@ -46,7 +46,7 @@ def main():
     nonce = b64decode(answered["nonce"])
     fields = {
         "primaryAccountNumber": NUMBERS[order["card"]],
-        "expiration": "12/40",
+        "expiration": "12/49",
         "name": "TEST CARDHOLDER",
         "nonce": (bytes(byte ^ 1 for byte in nonce) if fault == "wrong" else nonce).hex(),
         "nonceSignature": b64decode(answered["nonceSignature"]).hex(),

@@ -199,3 +199,24 @@ def test_a_property_list_however_it_is_saved(rig, saving):
 def test_a_mistake_in_a_property_list_is_named(rig, old, new, place, complaint):
     message = rig.refusal("check", app(rig, lambda text: text.replace(old, new)))
     assert place in message and complaint in message
+
+
+def twice(text):
+    """Each of the app's files is still well formed, and the later value would win."""
+    return text.replace("</dict>", f"<key>{HCE}</key><false/></dict>")
+
+
+@pytest.mark.parametrize("saving", ["CRLF", "CR", "byte-order mark", "UTF-16"])
+def test_a_key_that_a_property_list_has_twice(rig, saving):
+    message = rig.refusal("check", app(rig, lambda text: SAVINGS[saving](twice(text))))
+    assert f"App.entitlements, line 13: {HCE} is given twice" in message
+
+
+def test_a_key_is_repeated_only_within_one_dictionary(rig):
+    entry = "<key>a</key><true/>"
+    apart = f"{entry}<!-- {entry} --><key>b</key><array><dict>{entry}</dict><dict>{entry}</dict></array>"
+    config = app(rig, lambda text: text.replace("<dict>", f"<dict>{apart}"))
+    rig.run("check", config)
+    info = rig.files / "App" / "Info.plist"
+    info.write_text(info.read_text().replace("</dict></array>", "\n<key>&#97;</key><false/></dict></array>"))
+    assert "Info.plist, line 5: a is given twice" in rig.refusal("check", config)

@@ -33,7 +33,7 @@ final class AppBundleFiles: Sendable {
       let contents = Data(try Files.read(path, limit: maximumFileSize))
       state.size += contents.count
       guard state.size <= maximumTotalSize else {
-        throw SettingsError(file: path, line: nil, reason: "a rig's property lists have at most 16 MB in all")
+        throw SettingsError(file: path, line: nil, reason: "a rig's property lists have at most 16 MiB in all")
       }
       state.snapshot.files[path] = contents
       return contents

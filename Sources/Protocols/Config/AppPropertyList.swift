@@ -30,6 +30,9 @@ package struct PropertyList: Equatable, Sendable {
       throw fault("this is not a property list: \(Self.cause(in: context))")
     } catch { throw fault("this is not a property list: its top level is not a dictionary") }
     guard !allowance.isOverdrawn else { throw fault("the file holds more than \(Self.maximumValues) values") }
+    if let key = RepeatedKey(in: contents, maximumValues: Self.maximumValues) {
+      throw SettingsError(file: path, line: key.line, reason: "\(key.name.prefix(200)) is given twice")
+    }
   }
 
   /// False when the key is absent.
