@@ -1,3 +1,4 @@
+import Glibc
 import RigPOSIX
 import RigWire
 import RigZeroMQ
@@ -24,6 +25,8 @@ final class Listener {
   private static let suspicionPings = 25
   /// Catches a peer whose hint came before its hello was read.
   private static let sweepInterval = Duration.seconds(2)
+  /// Kept for operators, the rig's own processes and those being refused.
+  private static let spareDescriptors = 64
   private static let ping = Record(Header(.ping)).frame
 
   /// Requests that concern the process and not its node.
@@ -147,6 +150,7 @@ final class Listener {
       else { throw Failure(.invalid, "a hello is up to 64 KiB of JSON, with a role and a version of 1 or more") }
       let key = admission == nil ? nil : socket.frameKey
       if let objection = admission?.objection(to: key, actingAs: hello.role) { throw Failure(.refused, objection) }
+      if hello.role == .reader || hello.role == .app { try checkDescriptorsAreLeft() }
       peer = Peer(
         id: PeerID(nextID), routingID: routingID, connection: socket.frameConnection, role: hello.role, key: key)
       nextID += 1
@@ -163,6 +167,17 @@ final class Listener {
     }
     answerSender(Record(.welcome, ["version": Hello.currentVersion]))
     return peer
+  }
+
+  /// libzmq aborts when it has no descriptor for an ipc connection, and cannot be told to stop accepting.
+  private func checkDescriptorsAreLeft() throws(Failure) {
+    let limit = sysconf(Int32(_SC_OPEN_MAX))
+    let firstSpare = limit - min(Self.spareDescriptors, limit / 4)
+    // The lowest free number is always given out, so a high one means that all below it were taken.
+    guard socket.frameConnection >= firstSpare else { return }
+    if let lowestFree = try? Descriptor(path: "/dev/null", flags: O_RDONLY).number, lowestFree < firstSpare { return }
+    throw Failure(
+      .refused, "the rig has too many connections for its limit of \(limit) open files; see `taprig doctor`")
   }
 
   private func turnAway(_ reason: String, node: inout some Node, now: Instant) {

@@ -1,60 +1,25 @@
-"""The limits of docs/limits.md, at the limit and just past it.
+"""The limits on files and options."""
 
-Every process runs under a cap on memory, and every command under one on time. The latter guards against hanging.
-"""
-
-import http.client
 import json
 import os
 import plistlib
-import socket
-import tempfile
+import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
-import zmq
-from harness import SELECT_ECHO, Peer, Rig, Tap
+from harness import Rig
+from limits import KIB, MIB, capped, numbered, save, shared_rig
 
-KIB, MIB = 1 << 10, 1 << 20
-CONFIG = """
-    devices:
-      - {name: echo, kind: card, count: 8, applets: [{type: echo}]}
-      - {name: key, kind: card, applets: [{type: fido}]}
-      - {name: card, kind: card, applets: [{type: emv}]}
-    """
 CHECK, RUN, LOAD, SCRIPT = ["check"], ["run"], ["load", "--seconds", "0.01", "--plan"], ["decode", "--script"]
 PAY = ["pay", "--device", "card", "--amount", "1", "--terminal"]
 
 
-def capped(rig):
-    rig.prefix = ["prlimit", f"--data={1024 * MIB}"]
-    return rig
-
-
 @pytest.fixture(scope="module")
 def lab():
-    """One running rig for every case. No case may bring down one of its processes."""
-    with tempfile.TemporaryDirectory(prefix="taprig-") as root:
-        rig = capped(Rig(Path(root)))
-        try:
-            yield rig.up(config=CONFIG)
-            assert [each["restarts"] for each in rig.status()["processes"]] == [0] * 4
-        finally:
-            rig.close()
-
-
-def save(rig, contents, name="given"):
-    path = rig.files / name
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(contents if isinstance(contents, bytes) else json.dumps(contents).encode())
-    return name
-
-
-def numbered(count, **keys):
-    """Entries with `{}` in their values replaced by their number."""
-    return [{key: value.format(number) for key, value in keys.items()} for number in range(count)]
+    with shared_rig() as rig:
+        yield rig
 
 
 def device(**keys):
@@ -122,6 +87,17 @@ FILE_LIMITS = {
         lambda n: device() | {"workers": [{"name": "w", "types": numbered(n, type="t{}")}]},
         256,
         "1 to 256 applet types",
+    ),
+    "simulator ports": (
+        CHECK,
+        lambda n: {
+            "devices": [
+                {"name": f"d{i}", "kind": "card", "applets": [{"type": "vpcd", "aid": "F000000001", "port": 1 + i}]}
+                for i in range(n)
+            ]
+        },
+        256,
+        "at most 256 simulator ports",
     ),
     "script rules": (
         CHECK,
@@ -248,6 +224,92 @@ def test_apps_and_their_extensions(lab):
     refused_or_taken(lab, CHECK, extensions, 32, "at most 32 extensions")
 
 
+def test_all_of_a_rigs_property_lists(lab):
+    for number in range(17):
+        save(lab, plistlib.dumps({}).ljust(MIB if number < 16 else 0), f"Big{number}/Info.plist")
+    config = save(lab, device(kind="phone", apps=numbered(17, bundle="Big{}", id="a{}")))
+    assert "Big16/Info.plist: a rig's property lists have at most 16 MiB" in lab.refusal("check", config)
+
+
+def test_the_aids_that_an_app_reads(lab):
+    def config(count):
+        aids = [f"F0{number:08}" for number in range(count)]
+        listed = {"com.apple.developer.nfc.readersession.iso7816.select-identifiers": aids}
+        save(lab, plistlib.dumps(listed), "App/Info.plist")
+        return device(kind="phone", apps=[{"bundle": "App", "id": "a"}])
+
+    refused_or_taken(lab, CHECK, config, 256, "more than 256 entries")
+
+
+def piped(rig, contents, *command):
+    process = rig.start(*command, stdin=subprocess.PIPE)
+    complaint = process.communicate(contents, timeout=120)[1]
+    return process.returncode, complaint
+
+
+def test_the_input_of_decode(lab):
+    assert piped(lab, "5A0101".ljust(MIB), "decode", "-") == (0, "")
+    status, complaint = piped(lab, "5A0101".ljust(MIB + 1), "decode", "-")
+    assert status == 2 and "limit of 1048576 bytes" in complaint
+
+
+def test_a_line_from_an_outside_reader(lab):
+    line = '{"tap_us": 1}'
+    assert piped(lab, line.ljust(MIB) + "\n", "load", "collect")[0] == 0
+    status, complaint = piped(lab, line.ljust(MIB + 1), "load", "collect")
+    assert status == 2 and "up to 1048576 bytes" in complaint
+
+
+def test_the_length_of_a_run(lab):
+    """The rate is judged after the length, so a complaint about it shows that the length was taken."""
+    year = 365 * 24 * 3600
+
+    def complaint(*seconds):
+        stages = [{"duration": f"{each}s", "rate": 0} for each in seconds]
+        return lab.refusal("load", "--plan", save(lab, {"mix": [ECHO], "stages": stages}))
+
+    assert "never rise above 0" in complaint(year)
+    assert "to 365d" in complaint(year + 1)
+    assert "no more than a year" in complaint(year, 1)
+    assert str(year) in lab.refusal("load", "--device", "echo", "--seconds", year + 1)
+
+
+def test_client_keys(rig):
+    capped(rig).run("keys", "create", "first", "--role", "reader")
+    path = rig.directory / "state" / "access-keys.json"
+    stored = json.loads(path.read_text())
+    stored["clients"] = [stored["clients"][0] | {"name": f"k{number}"} for number in range(999)]
+    path.write_text(json.dumps(stored))
+    rig.run("keys", "create", "last", "--role", "reader")
+    assert "at most 1000 keys" in rig.refusal("keys", "create", "extra", "--role", "reader")
+    assert not (rig.files / "extra.key").exists()
+    rig.run("keys", "revoke", "last")
+    rig.run("keys", "create", "extra", "--role", "reader")
+
+
+def test_the_issuers_decisions(lab):
+    def pay():
+        lab.run("pay", "--device", "card", "--amount", 1)
+        return ledger.execute("SELECT min(id), count(*) FROM decisions").fetchone()
+
+    lab.run("issuer", "reset")
+    [path] = lab.directory.rglob("issuer.sqlite")
+    with closing(sqlite3.connect(path, isolation_level=None)) as ledger:
+        ledger.execute(
+            "WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 99999) INSERT INTO decisions"
+            " SELECT id, 0, '*', NULL, '1.00', 'USD', 'purchase', id, NULL, '05', NULL FROM n"
+        )
+        assert [pay(), pay()] == [(1, 100_000), (2, 100_000)]
+
+
+def test_the_path_of_the_rigs_directory(rig):
+    longest = f"{rig.files}/".ljust(92, "d")
+    capped(rig).environment["TAPRIG_DIR"] = longest + "d"
+    assert "up to 92 bytes" in rig.refusal("up", "--detach")
+    rig.environment["TAPRIG_DIR"] = longest
+    assert rig.up(config="devices: []").is_ready()
+
+
 def test_tlv_nesting(lab):
     def nested(depth):
         return "".join(f"E1{2 * (depth - level - 1):02X}" for level in range(depth))
@@ -256,90 +318,10 @@ def test_tlv_nesting(lab):
     assert "nested more than 32 deep" in lab.refusal("decode", nested(33))
 
 
-def test_a_command(lab):
-    tap = Tap(lab, "echo-1")
-    assert tap.exchange(SELECT_ECHO) == "9000"
-    longest = "80EE000000FFFF" + "AB" * 65_535 + "0000"
-    assert tap.exchange(longest) == "AB" * 65_535 + "9000"
-    assert tap.exchange(longest + "00") == "6700"
-    tap.end()
-
-
-def test_cbor(lab):
-    def status(request):
-        body = "01" + request
-        return lab.apdu("key", "00A4040008A0000006472F0001", f"8010000000{len(body) // 2:04X}{body}0000")[1]
-
-    missing_parameter, invalid_cbor, too_large = "149000", "129000", "399000"
-    # The map is one level, and the number at the bottom another.
-    assert status("A11820" + "81" * 14 + "00") == missing_parameter
-    assert status("A11820" + "81" * 15 + "00") == invalid_cbor
-    assert status(f"A1182059{4089:04X}" + "00" * 4089) == missing_parameter
-    assert status(f"A1182059{4090:04X}" + "00" * 4090) == too_large
-
-
-def test_a_request_and_its_json(lab):
-    peer = Peer(lab, "router", role="operator")
-
-    def answer(padding):
-        peer.send(Peer.REQUEST, b'{"status":{"x":' + padding + b"}}")
-        return peer.receive()
-
-    assert answer(b"0".ljust(64 * KIB - 17))["kind"] == Peer.REPLY
-    assert b"at most 65536 bytes" in answer(b"0".ljust(64 * KIB - 16))["payload"]
-    assert answer(b"[" * 510 + b"]" * 510)["kind"] == Peer.REPLY
-    for depth in (511, 30_000):
-        assert answer(b"[" * depth + b"]" * depth)["kind"] == Peer.FAILURE
-    peer.close()
-
-
-def test_a_frame(lab):
-    peer = Peer(lab, "frontend", role="reader")
-    peer.send(Peer.PING, bytes(16 * MIB - Peer.HEADER.size))
-    assert peer.receive()["kind"] == Peer.PONG
-    with peer.socket.get_monitor_socket(zmq.EVENT_DISCONNECTED) as monitor:
-        peer.send(Peer.PING, bytes(16 * MIB - Peer.HEADER.size + 1))
-        assert monitor.poll(20_000), "the connection was not dropped"
-    peer.close()
-
-
-def test_http_bodies(lab):
-    def post(port, path, size):
-        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=20)) as connection:
-            connection.request("POST", path, b"{}".ljust(size), {"Content-Type": "application/json"})
-            return connection.getresponse().status
-
-    issuer = urlsplit(json.loads(lab.start("issuer", "serve", "--port", 0, "--json").stdout.readline())["url"]).port
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        dashboard = probe.getsockname()[1]
-    assert "The dashboard is at" in lab.start("dashboard", dashboard).stdout.readline()
-    for port, path, limit in [(issuer, "/authorize", 64 * KIB), (dashboard, "/api/withdraw", 4 * KIB)]:
-        assert (post(port, path, limit), post(port, path, limit + 1)) == (400, 413)
-
-
 def test_a_program_that_never_stops_writing(lab):
     beside = [{"start": {"name": "chatty", "command": ["yes"]}}, {"wait_for_tap": "card"}]
     for steps in ([{"run": ["yes"]}], beside):
         assert "at most 16777216 bytes" in lab.run("run", save(lab, {"steps": steps}), status=1).stdout
-
-
-def test_faults(lab):
-    lab.run("fault", "add", "silence")
-    peer = Peer(lab, "frontend", role="operator")
-    fault = peer.request(faults={})[0]["fault"]
-    *accepted, refused = [peer.request(addFault={"fault": fault}) for _ in range(1000)]
-    peer.close()
-    lab.run("fault", "clear")
-    assert all("id" in each for each in accepted) and "at most 1000 faults" in refused["reason"]
-
-
-def test_trace_listeners(rig):
-    capped(rig).up(config=CONFIG)
-    peers = [Peer(rig, "frontend", role="operator") for _ in range(65)]
-    *accepted, refused = [peer.request(listen={}) for peer in peers]
-    assert not any("reason" in each for each in accepted) and "at most 64" in refused["reason"]
-    for peer in peers:
-        peer.close()
 
 
 def test_listed_devices_stay_small(rig):
