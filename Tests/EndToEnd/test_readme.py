@@ -1,19 +1,35 @@
 import re
 import subprocess
 
+import pytest
 from harness import ROOT
 
 
-def test_the_commands_in_the_readme_run(rig):
-    [block] = [
-        each for each in re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL) if "taprig" in each
-    ]
-    result = subprocess.run(
-        ["bash", "-ec", block], env=rig.environment, capture_output=True, text=True, timeout=120, check=False
+@pytest.mark.parametrize(
+    ("page", "signs"),
+    [
+        ("README.md", ["APPROVED", "CAFE9000"]),
+        ("docs/payments.md", ["APPROVED", "80.00"]),
+        ("docs/antennas.md", ["1 ISO14443A passive target", "APPROVED"]),
+        ("docs/load.md", ["p99"]),
+    ],
+)
+def test_the_first_commands_on_a_page_run(rig, page, signs):
+    block = next(
+        each for each in re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL) if "taprig" in each
     )
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert "APPROVED" in result.stdout and "CAFE9000" in result.stdout
-    assert "no rig is running" in rig.refusal("status", status=3)
+    result = subprocess.run(
+        ["bash", "-ec", block],
+        cwd=rig.files,
+        env=rig.environment,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    assert result.returncode == 0 and all(sign in result.stdout for sign in signs), result.stdout + result.stderr
+    if "taprig down" in block:
+        assert "no rig is running" in rig.refusal("status", status=3)
 
 
 def test_every_link_in_the_manual_leads_somewhere():
