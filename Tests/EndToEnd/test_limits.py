@@ -256,7 +256,7 @@ def test_the_input_of_decode(lab):
 def test_a_line_from_an_outside_reader(lab):
     line = '{"tap_us": 1}'
     assert piped(lab, line.ljust(MIB) + "\n", "load", "collect")[0] == 0
-    status, complaint = piped(lab, line.ljust(MIB + 1), "load", "collect")
+    status, complaint = piped(lab, line.ljust(MIB + 1) + "\n", "load", "collect")
     assert status == 2 and "up to 1048576 bytes" in complaint
 
 

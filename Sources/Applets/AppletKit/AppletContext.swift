@@ -91,7 +91,7 @@ public final class AppletContext {
   /// Says that this command's response carries a payment cryptogram, which spends a Wallet grant.
   public func recordPayment() { effects.isPayment = true }
 
-  /// Sends a connectivity event to the app that presents this credential.
+  /// Sends a connectivity event to the app that presents this credential. One over 65,538 bytes is dropped.
   public func notifyApp(_ data: [UInt8]) { effects.notifications = (effects.notifications ?? []) + [data] }
 
   /// Runs slow work on another thread, so that other devices' taps go on, and then answers with `finish`.

@@ -43,17 +43,21 @@ final class ArbiterStore {
 
   func store(_ changes: [StoredChange]) throws {
     try database.transaction {
+      // Each record is whole, so of a burst only the last is worth encoding.
+      var phones: [String: PhoneRecord] = [:]
       for change in changes {
         switch change {
         case .manualTime(let time): try set("manual_time", to: .integer(time.nanoseconds))
-        case .phone(let name, let record):
-          let json = String(decoding: try JSONEncoder().encode(record), as: UTF8.self)
-          try database.run("INSERT OR REPLACE INTO phones VALUES (?, ?)", .text(name), .text(json))
+        case .phone(let name, let record): phones[name] = record
         case .billable(let entry):
           try database.run(
             "INSERT INTO ledger VALUES (NULL, ?, ?, ?, ?, ?)", .text(Date.now.formatted(.iso8601)), .text(entry.device),
             .text(entry.app), .text(entry.credential), .text(entry.call))
         }
+      }
+      for (name, record) in phones {
+        let json = String(decoding: try JSONEncoder().encode(record), as: UTF8.self)
+        try database.run("INSERT OR REPLACE INTO phones VALUES (?, ?)", .text(name), .text(json))
       }
     }
   }

@@ -135,7 +135,9 @@ package struct WorkerMachine: Node {
     answered.append(header.tap)
     header.kind = .notification
     if let notifications = effects.notifications {
-      for data in notifications { outbox.send(header, data.prefix(ResponseAPDU.maximumLength), to: .router) }
+      for data in notifications where data.count <= ResponseAPDU.maximumLength {
+        outbox.send(header, data[...], to: .router)
+      }
     }
     (header.kind, header.flags) = (.response, effects.isPayment ? .payment : [])
     // The router refuses a response that is too long, and needs only enough of it to see that.

@@ -103,6 +103,8 @@ private struct Launch {
     for antenna in frontend?.antennas ?? [] where antenna.state != .ready {
       Console.printError("taprig: antenna \(antenna.name): \(antenna.detail ?? antenna.state.rawValue)")
     }
+    let descriptors = MachineChecks(directory: directory, config: config).descriptors
+    if let fix = descriptors.fix { Console.printError("taprig: \(descriptors.text); \(fix)") }
     Console.print("The rig is ready in \(directory.path), with \(config.deviceCountInWords). Stop it with \(way).")
     if let site { Console.print("The dashboard is at \(site.url).") }
   }

@@ -49,7 +49,7 @@ struct MachineChecks {
   }
 
   /// The rig raises its own limit as far as the hard one.
-  private var descriptors: Finding {
+  var descriptors: Finding {
     var limit = rlimit()
     getrlimit(__rlimit_resource_t(RLIMIT_NOFILE.rawValue), &limit)
     return Finding(

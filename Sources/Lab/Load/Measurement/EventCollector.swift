@@ -44,9 +44,7 @@ package struct EventCollector: MeasuredMachine {
     var lines = (partialLine + bytes).split(separator: UInt8(ascii: "\n"), omittingEmptySubsequences: false)
     partialLine = bytes.isEmpty ? [] : Array(lines.removeLast())
     for line in lines where failure == nil { count(line) }
-    if partialLine.count > Self.longestLine {
-      refuse(line: lineNumber + 1, "a line has up to \(Self.longestLine) bytes")
-    }
+    if failure == nil, partialLine.count > Self.longestLine { count(partialLine[...]) }
     if bytes.isEmpty { finish = now }
   }
 
@@ -62,6 +60,9 @@ package struct EventCollector: MeasuredMachine {
 
   private mutating func count(_ bytes: ArraySlice<UInt8>) {
     lineNumber += 1
+    guard bytes.count <= Self.longestLine else {
+      return refuse(line: lineNumber, "a line has up to \(Self.longestLine) bytes")
+    }
     guard bytes.contains(where: { $0 > UInt8(ascii: " ") }) else { return }
     guard let line = try? decoder.decode(Line.self, from: Data(bytes)),
       line.tapUs != nil || line.error != nil || line.readers != nil
