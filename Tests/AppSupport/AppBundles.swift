@@ -1,4 +1,5 @@
 import Foundation
+import RigPOSIX
 @_exported import TapRigTesting
 
 /// A folder of app bundles for one test, removed with the value.
@@ -16,7 +17,8 @@ package final class AppBundles: Sendable {
     ]
   }
 
-  package let folder = FileManager.default.temporaryDirectory.appending(path: "taprig-bundles-\(UUID().uuidString)")
+  /// In the build folder, because a run that is killed removes nothing.
+  private let folder = URL(filePath: "\(Files.directory(of: CurrentProcess.path))/test-bundles/\(UUID().uuidString)")
 
   package init() {}
 

@@ -1,5 +1,7 @@
 import AppTestSupport
 import CoreNFC
+import RigSQLite
+import RigTransport
 import SecureElementCredential
 import Testing
 
@@ -91,6 +93,17 @@ struct CredentialEmulationTests {
       ]
       #expect(ledger.map(\.call) == calls)
       #expect(ledger.allSatisfy { $0.app == one && $0.credential == pass.identifier.uuidString })
+    }
+  }
+
+  @Test("SE-28 a ledger that is longer than one reply is read whole") func longLedger() async throws {
+    try await withPhone { rig in
+      try Database(path: "\(rig.directory.state)/arbiter.sqlite", migrations: [""]).run(
+        """
+        WITH RECURSIVE calls (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM calls WHERE n < 10001)
+        INSERT INTO ledger SELECT n, '', 'phone', '', '', '' FROM calls
+        """)
+      #expect(try await rig.ledger().count == 10_001)
     }
   }
 

@@ -1,5 +1,6 @@
 import AppTestSupport
 import CoreNFC
+import RigCrypto
 import SecureElementCredential
 import Testing
 
@@ -63,6 +64,19 @@ struct CredentialTests {
     }
   }
 
+  @Test("SE-13 a listing is shuffled, in the same way each time") func shuffle() async throws {
+    try await withPhone { rig in
+      let session = try await CredentialSession.startSession()
+      var made: [UUID] = []
+      for _ in 1...6 { made.append(try await session.provision().identifier) }
+      let listed = try await session.listCredentials().map(\.identifier)
+      #expect(listed.count == made.count && Set(listed) == Set(made))
+      #expect(listed != made && listed != made.reversed())
+      try await rig.crash("arbiter")
+      #expect(try await CredentialSession.startSession().listCredentials().map(\.identifier) == listed)
+    }
+  }
+
   @Test("SE-14 deleting works in any state, erases data and frees space") func deletion() async throws {
     try await withCredential { rig, session, pass in
       try await session.store("2A", in: pass)
@@ -119,5 +133,37 @@ struct CredentialTests {
       try await session.deleteCredential(pass)
       await fails(Code.credentialDoesNotExist) { try await instances[0].securityDomainCounter }
     }
+  }
+
+  @Test("SE-31 an old snapshot counts each secure channel that opens, and none that fails") func counter() async throws
+  {
+    try await withCredential { _, session, pass in
+      guard case .installed(let instances) = pass.state else { throw Code.invalidCredentialState }
+      try await session.enterWiredMode(using: pass)
+      let (testKey, wrongKey) = (Array(UInt8(0x40)...0x4F), Array(UInt8(0x50)...0x5F))
+      for (key, count) in [(testKey, 1), (wrongKey, 1), (testKey, 2)] {
+        #expect(try await session.opensSecureChannel(with: key) == (key == testKey))
+        #expect(try await instances[0].securityDomainCounter == count)
+      }
+    }
+  }
+}
+
+extension CredentialSession {
+  /// The host's side of SCP03's handshake, with the security domain.
+  fileprivate nonisolated func opensSecureChannel(with key: [UInt8]) async throws -> Bool {
+    let hostChallenge = "0102030405060708"
+    try await send("00A4040008A00000015100000000")
+    let cardChallenge = hex(bytes(try await send("8050000008\(hostChallenge)00")).dropFirst(13).prefix(8))
+    func cmac(_ message: String, _ key: [UInt8]) throws -> [UInt8] {
+      try BlockCipher.aes(key: key).cmac(Array(bytes(message)))
+    }
+    func derive(_ constant: String, bits: String, from key: [UInt8]) throws -> [UInt8] {
+      try cmac("\(String(repeating: "00", count: 11))\(constant)00\(bits)01\(hostChallenge)\(cardChallenge)", key)
+    }
+    let macKey = try derive("06", bits: "0080", from: key)
+    let command = "8482010010\(hex(Data(try derive("01", bits: "0040", from: macKey).prefix(8))))"
+    let mac = try cmac(String(repeating: "00", count: 16) + command, macKey)
+    return try await send(command + hex(Data(mac.prefix(8)))) == "9000"
   }
 }

@@ -8,7 +8,7 @@ import SecureElementCredential
 import Testing
 
 typealias Code = CredentialSession.ErrorCode
-typealias Habit = UserHabit
+typealias Habit = TestRig.Habit
 
 let one = "org.example.one"
 let two = "org.example.two"
@@ -17,6 +17,7 @@ let selectSibling = "00A4040006F050524F4246"
 let selectHosted = "00A4040007\(AppBundles.hostedAID)"
 let probeAID = bytes(AppBundles.probeAID)
 var scene: UIWindowScene { get async { await UIWindowScene.current } }
+private let turns = Turns(atOnce: 2 * ProcessInfo.processInfo.activeProcessorCount)
 
 /// What the tests' registry offers.
 enum Product: UInt8 {
@@ -54,9 +55,7 @@ func withPhone(
       - {uuid: \(Product.failing.uuid), fails_to_install: true, applets: [{type: probe}]}
       - {uuid: \(Product.huge.uuid), size: 16000000, applets: [{type: echo}]}
     """
-  await RigSlots.shared.take()
-  defer { Task { await RigSlots.shared.give() } }
-  try await TestRig.run(yaml: yaml, app: one, body)
+  try await turns.take { try await TestRig.run(yaml: yaml, app: one, body) }
 }
 
 /// The same, with a session that has one installed credential.
@@ -68,20 +67,6 @@ func withCredential(
     try await body(rig, session, try await session.install())
     withExtendedLifetime(session) {}
   }
-}
-
-/// Bounds the rigs that run at once, since leases and deadlines are real time.
-private actor RigSlots {
-  static let shared = RigSlots()
-
-  private var free = 2 * ProcessInfo.processInfo.activeProcessorCount
-  private var waiting: [CheckedContinuation<Void, Never>] = []
-
-  func take() async {
-    if free > 0 { free -= 1 } else { await withCheckedContinuation { waiting.append($0) } }
-  }
-
-  func give() { if waiting.isEmpty { free += 1 } else { waiting.removeFirst().resume() } }
 }
 
 func eventually(at source: SourceLocation = #_sourceLocation, _ condition: () async throws -> Bool) async throws {

@@ -10,8 +10,24 @@ struct WiredModeTests {
       try await rig.user.answerPrompts(as: .declines)
       try await session.enterWiredMode(using: pass)
       #expect(try await session.send("80FE0000") == "6D00")
-      let calls = (0..<20).map { _ in Task { try await session.send("80100000") } }
-      for call in calls { #expect(try await call.value == "010000\(AppBundles.probeAID)9000") }
+    }
+  }
+
+  @Test("SE-16 commands that overlap run in the order that they arrived") func order() async throws {
+    // Tasks that are made on an actor reach it in the order that they were made.
+    func sendAtOnce(_ commands: [String], on session: isolated CredentialSession) -> [Task<Data, any Error>] {
+      var calls: [Task<Data, any Error>] = []
+      for command in commands { calls.append(Task { try await session.transceive(bytes(command)) }) }
+      return calls
+    }
+    try await withCredential { _, session, pass in
+      try await session.enterWiredMode(using: pass)
+      let values = 10..<30
+      let writesAndReads: [String] = values.flatMap { ["8020000001\($0)", "80220000"] }
+      let expected: [String] = values.flatMap { ["9000", "\($0)9000"] }
+      var replies: [String] = []
+      for call in await sendAtOnce(writesAndReads, on: session) { replies.append(hex(try await call.value)) }
+      #expect(replies == expected)
     }
   }
 

@@ -137,6 +137,15 @@ private final class AlarmClock: Clock {
     }
   }
 
+  @Test func anErrorIsCaughtByItsCause() async throws {
+    do {
+      _ = try await makeQueue().send(CommandAPDU(cla: 0, ins: 1, expectedLength: 0))
+      Issue.record("it was sent")
+    } catch CommandQueueError.timedOut {
+      Issue.record("it was taken for another error")
+    } catch CommandQueueError.invalidCommand {}
+  }
+
   @Test func impossibleLengthsAreNeverSent() async throws {
     let commands = [
       CommandAPDU(cla: 0, ins: 1, expectedLength: 0),

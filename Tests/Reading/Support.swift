@@ -14,6 +14,8 @@ enum Key {
   static let aids = "com.apple.developer.nfc.readersession.iso7816.select-identifiers"
 }
 
+private let turns = Turns(atOnce: 2 * ProcessInfo.processInfo.activeProcessorCount)
+
 /// Runs `body` as a reader app on `phone`, beside a second phone and some cards.
 ///
 /// - Parameters:
@@ -43,7 +45,7 @@ func withReader(
       \(cards)
       ]
     """
-  try await TestRig.run(yaml: yaml, app: readerApp, body)
+  try await turns.take { try await TestRig.run(yaml: yaml, app: readerApp, body) }
   withExtendedLifetime(bundles) {}
 }
 

@@ -3,6 +3,8 @@ import PassKit
 import Synchronization
 import Testing
 
+let turns = Turns(atOnce: 2)
+
 /// A phone with one issuer's app. As it is made, nothing is wrong with it.
 struct Lab {
   enum Part: String, CaseIterable {
@@ -50,7 +52,7 @@ struct Lab {
             bundle: \(try make(.app)), team_id: TEAM, \(appKeys) pass_metadata: {\(metadata)},
             extensions: [{bundle: \(try make(.handler, handlerKeys)), id: \(handlerID)}, \(login)]}]}
       """
-    try await Turns.take { try await TestRig.run(yaml: yaml, app: Part.app.rawValue, body) }
+    try await turns.take { try await TestRig.run(yaml: yaml, app: Part.app.rawValue, body) }
     withExtendedLifetime(bundles) {}
   }
 

@@ -23,6 +23,6 @@ func registryCard(number: String) async throws {
       try await session.deleteCredential(credential)
     }
   }
-  try await Turns.take { try await TestRig.run(yaml: yaml, payTwice) }
+  try await turns.take { try await TestRig.run(yaml: yaml, payTwice) }
   withExtendedLifetime(bundles) {}
 }

@@ -9,6 +9,7 @@ public enum MemoryClearing: Sendable {
 /// State that is never stored, such as a verified PIN or a transaction in progress.
 public protocol TransientMemory: AnyObject {
   static var clearing: MemoryClearing { get }
+  /// Makes the empty memory, at its first use after each wipe.
   init()
 }
 

@@ -1,8 +1,6 @@
 import RigPOSIX
 import RigTransport
 import RigWire
-import RigZeroMQ
-import Synchronization
 
 /// A reader session's connection to the frontend, which is its phone's radio. It has a thread of its own.
 package final class RadioLink: Sendable {
@@ -13,15 +11,7 @@ package final class RadioLink: Sendable {
     case failed(String)
   }
 
-  private typealias Operation = @Sendable (inout RadioMachine) -> Void
-
-  private struct Mailbox {
-    var operations: [Operation] = []
-    var loop: PollLoop?
-    var isClosed = false
-  }
-
-  private let mailbox = Mutex(Mailbox())
+  private let mailbox = Mailbox<RadioMachine>()
 
   /// `observer` is called on the link's thread.
   package init(for place: AppLink.Place, lease: RadioLease, observer: @escaping @Sendable (Event) -> Void) throws {
@@ -38,46 +28,22 @@ package final class RadioLink: Sendable {
     }
   }
 
-  package func close() {
-    mailbox.withLock { mailbox in
-      mailbox.isClosed = true
-      mailbox.loop?.wake()
-    }
-  }
+  package func close() { mailbox.close("the reader session has ended") }
 
-  private func submit(_ operation: @escaping Operation) {
-    let isTaken = mailbox.withLock { mailbox in
-      guard !mailbox.isClosed else { return false }
-      mailbox.operations.append(operation)
-      mailbox.loop?.wake()
-      return true
-    }
-    guard !isTaken else { return }
+  private func submit(_ operation: @escaping Mailbox<RadioMachine>.Operation) {
+    guard !mailbox.post(operation) else { return }
     var unlinked = RadioMachine(lease: .none) { _ in }
     operation(&unlinked)
   }
 
   private func serve(_ place: AppLink.Place, lease: RadioLease, observer: @escaping @Sendable (Event) -> Void) {
     var machine = RadioMachine(lease: lease.epoch, observer: observer)
-    do {
-      let loop = try PollLoop()
-      let switchboard = Switchboard(in: try place.directory.map(RigDirectory.init(path:)) ?? .current(), on: loop)
-      defer { switchboard.disconnect() }
-      try switchboard.connect(to: .frontend, saying: Hello(.app, device: place.device, token: lease.token))
-      mailbox.withLock { $0.loop = loop }
-      while let operations = mailbox.withLock({ $0.isClosed ? nil : Swift.exchange(&$0.operations, with: []) }) {
-        let now = Instant.now
-        switchboard.receive(into: &machine, now: now)
-        for operation in operations { operation(&machine) }
-        loop.wait(until: min(machine.advance(to: now), switchboard.flush(&machine, now: now)))
-      }
-    } catch { observer(.failed("\(error)")) }
-
-    let operations = mailbox.withLock { mailbox in
-      (mailbox.isClosed, mailbox.loop) = (true, nil)
-      return Swift.exchange(&mailbox.operations, with: [])
+    let hello = Hello(.app, device: place.device, token: lease.token)
+    do { try mailbox.run(&machine, in: place.directory, greeting: [.frontend], with: hello) } catch {
+      observer(.failed("\(error)"))
+      close()
     }
     machine.lost(.frontend, now: .now)
-    for operation in operations { operation(&machine) }
+    mailbox.drain(into: &machine)
   }
 }

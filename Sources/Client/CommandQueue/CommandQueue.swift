@@ -7,6 +7,7 @@ import Synchronization
 /// let response = try await queue.send(.select("A000000308"))
 /// ```
 public final class CommandQueue: Sendable {
+  /// Takes the whole answer, or why there is none.
   public typealias Completion = @Sendable (Result<ResponseAPDU, any Error>) -> Void
 
   private struct Entry {

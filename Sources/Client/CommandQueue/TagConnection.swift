@@ -40,7 +40,7 @@ private final class TagFinder: NSObject, NFCTagReaderSessionDelegate, Sendable {
 
   func find(alertMessage: String) async throws -> AppOwned<any NFCISO7816Tag> {
     guard let made = NFCTagReaderSession(pollingOption: .iso14443, delegate: self).map(AppOwned.init) else {
-      throw CommandQueueError.unavailable("this phone has no NFC")
+      throw CommandQueueError.unavailable(because: "this phone has no NFC")
     }
     session.withLock { $0 = made }
     made.value.alertMessage = alertMessage

@@ -19,7 +19,8 @@ public final class WiredConnection: CardConnection {
     while try await !blocking({ try self.look(in: reader) }) {
       try Task.checkCancellation()
       guard Instant.now < deadline else {
-        throw CommandQueueError.unavailable("no card came to \(reader.map { "the reader '\($0)'" } ?? "any reader")")
+        throw CommandQueueError.unavailable(
+          because: "no card came to \(reader.map { "the reader '\($0)'" } ?? "any reader")")
       }
     }
   }
@@ -33,6 +34,7 @@ public final class WiredConnection: CardConnection {
     }
   }
 
+  /// Powers the card off and lets the reader go. Later commands throw `cardLost`.
   public func close() async { try? await blocking { self.card.withLock { $0 = nil } } }
 
   private func look(in reader: String?) throws -> Bool {
@@ -52,7 +54,7 @@ public final class WiredConnection: CardConnection {
         thread.async { continuation.resume(with: Result(catching: work)) }
       }
     } catch let error as PCSCError {
-      throw error.isCardGone ? CommandQueueError.cardLost : .unavailable(error.description)
+      throw error.isCardGone ? CommandQueueError.cardLost : .unavailable(because: error.description)
     }
   }
 }

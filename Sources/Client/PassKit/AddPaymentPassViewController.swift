@@ -8,6 +8,7 @@ public enum PKAddPaymentPassError: Int, Error, Sendable { case unsupported, user
 
 /// The issuer's side of in-app provisioning.
 @MainActor public protocol PKAddPaymentPassViewControllerDelegate: NSObjectProtocol {
+  /// Asks for the card's details, encrypted to the first certificate and with the nonce and its signature inside.
   func addPaymentPassViewController(
     _ controller: PKAddPaymentPassViewController, generateRequestWithCertificateChain certificates: [Data], nonce: Data,
     nonceSignature: Data, completionHandler handler: @escaping (PKAddPaymentPassRequest) -> Void)
@@ -19,11 +20,12 @@ public enum PKAddPaymentPassError: Int, Error, Sendable { case unsupported, user
 
 /// Adds one card from within the issuer's app. Nothing is drawn: presenting it asks the rig's user, and then the delegate.
 @MainActor open class PKAddPaymentPassViewController: UIViewController {
+  /// Held weakly. Without one, no card is added.
   open weak var delegate: (any PKAddPaymentPassViewControllerDelegate)?
   /// Linux only: whether the user picks the paired watch, and not the phone.
   public var addsToWatch = false
 
-  private let bundle = RunningBundle.current
+  private let link = AppLink.current
   private let configuration: PassConfiguration
 
   /// Whether the app has the entitlement, and the phone can take a card.
@@ -41,6 +43,7 @@ public enum PKAddPaymentPassError: Int, Error, Sendable { case unsupported, user
     super.init()
   }
 
+  /// Starts adding the card, so an override must call `super`.
   open override func viewDidLoad() {
     Task {
       do {
@@ -55,8 +58,8 @@ public enum PKAddPaymentPassError: Int, Error, Sendable { case unsupported, user
   }
 
   private func add() async throws -> WalletItem {
-    let (bundle, configuration, target) = (bundle, configuration, addsToWatch ? WalletTarget.watch : .phone)
-    let (link, handle) = (bundle.link, bundle.link.makeHandle())
+    let (link, configuration, target) = (link, configuration, addsToWatch ? WalletTarget.watch : .phone)
+    let handle = link.makeHandle()
     link.observe(handle) { event in
       guard case .wallet(.asked(let number, let question)) = event else { return }
       let complete = Completion(of: question, number: number, link: link)
@@ -67,14 +70,9 @@ public enum PKAddPaymentPassError: Int, Error, Sendable { case unsupported, user
       link.forget(handle)
     }
     let host = try await link.call(.wallet(request: .host(handle: handle, kind: .inApp)), for: UInt64.self)
-    let report: WalletReport = try await withCheckedThrowingContinuation { continuation in
-      let flow: @Sendable () throws -> WalletReport = {
-        try WalletFlow(device: link.place.device, target: target, in: bundle.directory)
-          .runInApp(app: link.launch()?.app ?? "", host: host, configuration)
-      }
-      do { try SystemThread.detach { continuation.resume(with: Result(catching: flow)) } } catch {
-        continuation.resume(throwing: error)
-      }
+    let report = try await SystemThread.result {
+      try WalletFlow(device: link.place.device, target: target, in: link.place.directory)
+        .runInApp(app: link.launch()?.app ?? "", host: host, configuration)
     }
     if let item = report.added.first { return item }
     guard let refusal = report.refusal else { throw PKAddPaymentPassError.systemCancelled }

@@ -10,30 +10,37 @@ open class PKIssuerProvisioningExtensionHandler: NSObject {
 
   public override init() {}
 
+  /// Wallet's first question in each flow. It has 100 ms by default (WX-10).
   open func status(completion: @escaping (PKIssuerProvisioningExtensionStatus) -> Void) {
     forward("status", to: completion) { await self.status() }
   }
 
+  /// The async form of `status(completion:)`.
   open func status() async -> PKIssuerProvisioningExtensionStatus {
     await fallBack("status", or: PKIssuerProvisioningExtensionStatus()) { status(completion: $0) }
   }
 
+  /// Asks for the cards that the phone lacks.
   open func passEntries(completion: @escaping ([PKIssuerProvisioningExtensionPassEntry]) -> Void) {
     forward("passEntries", to: completion) { await self.passEntries() }
   }
 
+  /// The async form of `passEntries(completion:)`.
   open func passEntries() async -> [PKIssuerProvisioningExtensionPassEntry] {
     await fallBack("passEntries", or: []) { passEntries(completion: $0) }
   }
 
+  /// Asks for the cards that the watch lacks.
   open func remotePassEntries(completion: @escaping ([PKIssuerProvisioningExtensionPassEntry]) -> Void) {
     forward("remotePassEntries", to: completion) { await self.remotePassEntries() }
   }
 
+  /// The async form of `remotePassEntries(completion:)`.
   open func remotePassEntries() async -> [PKIssuerProvisioningExtensionPassEntry] {
     await fallBack("remotePassEntries", or: []) { remotePassEntries(completion: $0) }
   }
 
+  /// Asks for one picked card's details, encrypted to the chain's first certificate. Nil fails that card alone.
   open func generateAddPaymentPassRequestForPassEntryWithIdentifier(
     _ identifier: String, configuration: PKAddPaymentPassRequestConfiguration, certificateChain: [Data], nonce: Data,
     nonceSignature: Data, completionHandler: @escaping (PKAddPaymentPassRequest?) -> Void
@@ -45,6 +52,7 @@ open class PKIssuerProvisioningExtensionHandler: NSObject {
     }
   }
 
+  /// The async form of the call that takes a `completionHandler`.
   open func generateAddPaymentPassRequestForPassEntryWithIdentifier(
     _ identifier: String, configuration: PKAddPaymentPassRequestConfiguration, certificateChain: [Data], nonce: Data,
     nonceSignature: Data
@@ -58,13 +66,11 @@ open class PKIssuerProvisioningExtensionHandler: NSObject {
 
   private static let requestCall = "generateAddPaymentPassRequestForPassEntryWithIdentifier"
 
-  // Apple's signatures pass these values between threads without saying that they may, hence `nonisolated(unsafe)`.
-
   private func forward<Value>(
     _ call: String, to completion: @escaping (Value) -> Void, _ twin: @escaping () async -> Value
   ) {
-    nonisolated(unsafe) let finish = { completion(await twin()) }
-    Self.$fallingBack.withValue(call) { _ = Task { await finish() } }
+    let finish = AppOwned { completion(await twin()) }
+    Self.$fallingBack.withValue(call) { _ = Task { await finish.value() } }
   }
 
   private func fallBack<Value>(_ call: String, or nothing: Value, _ twin: (@escaping (Value) -> Void) -> Void) async
@@ -79,12 +85,9 @@ open class PKIssuerProvisioningExtensionHandler: NSObject {
       }
       return nothing
     }
-    let (values, continuation) = AsyncStream<Value>.makeStream()
-    twin { value in
-      nonisolated(unsafe) let value = value
-      continuation.yield(value)
-    }
-    for await value in values { return value }
+    let (answers, continuation) = AsyncStream<AppOwned<Value>>.makeStream()
+    twin { continuation.yield(AppOwned($0)) }
+    for await answer in answers { return answer.value }
     return nothing
   }
 }

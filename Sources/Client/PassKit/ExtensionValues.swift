@@ -2,8 +2,11 @@ import RigWire
 
 /// Whether an issuer has cards to add. Two are equal when their flags are.
 open class PKIssuerProvisioningExtensionStatus: NSObject {
+  /// While it is false, Wallet does not ask for the phone's cards.
   open var passEntriesAvailable = false
+  /// While it is false, Wallet does not ask for the watch's cards.
   open var remotePassEntriesAvailable = false
+  /// Has Wallet run the login controller before it asks for cards.
   open var requiresAuthentication = false
 
   public override init() {}
@@ -23,8 +26,11 @@ open class PKIssuerProvisioningExtensionPassEntry: NSObject {
 
   init(contents: (identifier: String, title: String, art: CGImage)) { self.contents = contents }
 
+  /// Handed back with the request for this card. No two entries may share one.
   open var identifier: String { contents.identifier }
+  /// The user can pick the card by it, and the added card keeps it.
   open var title: String { contents.title }
+  /// The rig looks only at its size and its length in bytes (WX-15).
   open var art: CGImage { contents.art }
 
   var wire: OfferedEntry {
@@ -48,12 +54,15 @@ open class PKIssuerProvisioningExtensionPaymentPassEntry: PKIssuerProvisioningEx
     super.init(contents: (identifier, title, art))
   }
 
+  /// A copy of it is handed back with the request for this card.
   open var addRequestConfiguration: PKAddPaymentPassRequestConfiguration { configuration }
 }
 
+/// How a login ended. `canceled` ends the flow (WX-11).
 public enum PKIssuerProvisioningExtensionAuthorizationResult: Int, Sendable { case canceled, authorized }
 
 /// The view controller that logs the user in. Its handler is set before `viewDidLoad()` runs.
 @MainActor public protocol PKIssuerProvisioningExtensionAuthorizationProviding: NSObjectProtocol {
+  /// Wallet waits until it is called, or the user cancels.
   var completionHandler: ((PKIssuerProvisioningExtensionAuthorizationResult) -> Void)? { get set }
 }

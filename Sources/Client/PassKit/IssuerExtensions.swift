@@ -1,8 +1,10 @@
 import RigAppLink
 import RigWire
+import Synchronization
 
 /// Linux only: puts an issuer's two extensions at Wallet's disposal, since nothing is made from a name in a plist.
 public final class IssuerExtensions: Sendable {
+  /// An issuer's login screen.
   public typealias AuthorizationProvider = UIViewController & PKIssuerProvisioningExtensionAuthorizationProviding
 
   /// Why the extensions could not be registered.
@@ -14,8 +16,7 @@ public final class IssuerExtensions: Sendable {
   private let makeHandler: @Sendable () -> PKIssuerProvisioningExtensionHandler
   private let makeProvider: (@MainActor @Sendable () -> any AuthorizationProvider)?
   private let queue = DispatchQueue(label: "issuer-extension")
-  /// Used on `queue` alone.
-  private nonisolated(unsafe) var handler: PKIssuerProvisioningExtensionHandler?
+  private let flowHandler = Mutex<AppOwned<PKIssuerProvisioningExtensionHandler>?>(nil)
   @MainActor private var provider: (any AuthorizationProvider)?
   private let ending = AsyncStream<Void>.makeStream()
 
@@ -89,10 +90,16 @@ public final class IssuerExtensions: Sendable {
     provider?.loadViewIfNeeded()
   }
 
+  /// Each flow begins with the status, and has a handler of its own.
+  private func handler(for question: IssuerQuestion) -> PKIssuerProvisioningExtensionHandler {
+    if case .status = question { flowHandler.withLock { $0 = nil } }
+    let handler = flowHandler.withLock { $0 } ?? AppOwned(makeHandler())
+    flowHandler.withLock { $0 = handler }
+    return handler.value
+  }
+
   private func ask(_ question: IssuerQuestion, _ complete: Completion) {
-    if case .status = question { self.handler = nil }
-    let handler = self.handler ?? makeHandler()
-    self.handler = handler
+    let handler = handler(for: question)
     switch question {
     case .status:
       handler.status {

@@ -14,6 +14,7 @@ open class PKPassLibrary: NSObject {
 
   public override init() {}
 
+  /// Always true, even with no rig.
   open class func isPassLibraryAvailable() -> Bool { true }
 
   /// The phone's passes.
@@ -25,19 +26,22 @@ open class PKPassLibrary: NSObject {
   /// The watch's passes.
   open var remoteSecureElementPasses: [PKSecureElementPass] { allPasses.filter(\.isRemotePass) }
 
+  /// Looks on the phone and the watch.
   open func pass(withPassTypeIdentifier identifier: String, serialNumber: String) -> PKPass? {
     allPasses.first { $0.passTypeIdentifier == identifier && $0.serialNumber == serialNumber }
   }
 
+  /// Whether the caller can still see a pass with this one's type identifier and serial number.
   open func containsPass(_ pass: PKPass) -> Bool {
     self.pass(withPassTypeIdentifier: pass.passTypeIdentifier, serialNumber: pass.serialNumber) != nil
   }
 
+  /// Removes the card and retires its token. It does nothing to a pass that the caller cannot see.
   open func removePass(_ pass: PKPass) {
     let request = PassRequest.remove(serialNumber: pass.serialNumber, caller: bundle.caller)
     for number in (try? bundle.link.callAndWait(.wallet(request: request), for: [String].self)) ?? [] {
       // A token that the issuer still knows is harmless once its instance has gone.
-      try? WalletClient.retireToken(number, in: bundle.directory)
+      try? WalletClient.retireToken(number, in: bundle.link.place.directory)
     }
   }
 
@@ -49,8 +53,10 @@ open class PKPassLibrary: NSObject {
     }
   }
 
+  /// True when a rig answers and the caller has the Wallet capability.
   open var isSecureElementPassActivationAvailable: Bool { !view.targets.isEmpty }
 
+  /// Activates a pass that waits for it, if the data passes the config's check. `completion` runs before it returns.
   open func activate(
     _ pass: PKSecureElementPass, activationData: Data, completion: ((Bool, (any Error)?) -> Void)? = nil
   ) {

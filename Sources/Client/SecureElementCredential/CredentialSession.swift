@@ -53,6 +53,7 @@ public actor CredentialSession: Equatable {
   /// Ends the session for good.
   public func invalidate() async throws { _ = try? await line?.call(.invalidate) }
 
+  /// Asked of the arbiter at each use. It is `invalid` when no rig answers.
   public var state: State {
     get async {
       guard let line, let mode = try? await line.call(.mode, for: ElementMode.self) else { return .invalid }
@@ -69,6 +70,7 @@ public actor CredentialSession: Equatable {
     get async { events }
   }
 
+  /// Fixed test values, which only a live session gives.
   public var secureElementInfo: SecureElementInfo {
     get async throws {
       try await live.call(.touch(call: .secureElementInfo))
@@ -108,6 +110,7 @@ public actor CredentialSession: Equatable {
     try await selectWiredInstance()
   }
 
+  /// Returns to the management state, from wired mode or from the emulation that it was handed over to.
   public func endWiredMode() async throws { try await live.call(.endWired) }
 
   /// Authenticates the user, and then opens the wired interface with this instance selected.
@@ -131,6 +134,7 @@ public actor CredentialSession: Equatable {
     try await perform(Transaction(.handOver, isSceneConnected: scene.isConnected))
   }
 
+  /// Returns to the management state. Once it has returned, no reader reaches the credential.
   public func endCardEmulation() async throws { try await live.call(.endEmulation) }
 
   /// What `transactionTask` takes.
@@ -148,22 +152,6 @@ public actor CredentialSession: Equatable {
     get throws(ErrorCode) {
       guard let line else { throw .sessionInvalidated }
       return line
-    }
-  }
-}
-
-/// A session's way to the arbiter.
-struct SessionLine: Sendable {
-  let link: AppLink
-  let handle: Handle
-
-  init(link: AppLink) { (self.link, handle) = (link, link.makeHandle()) }
-
-  @discardableResult func call<Reply: Decodable & Sendable>(
-    _ request: ElementRequest, for type: Reply.Type = Done.self
-  ) async throws(CredentialSession.ErrorCode) -> Reply {
-    do { return try await link.call(.element(session: handle, request: request), for: type) } catch {
-      throw error.error == .rigLost ? .sessionInvalidated : CredentialSession.ErrorCode(error.error)
     }
   }
 }

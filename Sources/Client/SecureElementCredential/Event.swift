@@ -1,6 +1,7 @@
 import RigWire
 
 extension CredentialSession {
+  /// What the session's `eventStream` brings.
   public enum Event: Sendable {
     /// Always the last.
     case sessionInvalidated(reason: ErrorCode)
@@ -26,11 +27,14 @@ extension CredentialSession {
     }
   }
 
+  /// Whether the phone is in a reader's field.
   public enum NFCFieldInformation: Sendable { case fieldPresent, fieldAbsent }
 
   /// What an applet sent to its app during card emulation.
   public struct ConnectivityEvent: Sendable {
+    /// The AID of the instance that sent it.
     public let instanceApplicationIdentifier: Data
+    /// The bytes that the applet gave to `notifyApp`.
     public let data: Data
   }
 }

@@ -1,6 +1,7 @@
 import RigCrypto
 
 extension CredentialSession {
+  /// What the rig says of its secure element. None of it describes real hardware.
   public struct SecureElementInfo: Codable, Sendable {
     /// Of the form `JCOP X.Y`.
     public let hardwareReleaseVersionInfo: String

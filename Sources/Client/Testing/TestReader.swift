@@ -3,7 +3,6 @@ import RigAntenna
 import RigClient
 import RigISO7816
 import RigPOSIX
-import RigWire
 import Synchronization
 
 /// A simulated reader with a device in its field, until `leave()`.
@@ -72,7 +71,6 @@ extension TestRig {
 
   /// Pulls the phone, or another device, out of whatever field it is in, and ends Wallet's presentment.
   public func withdraw(device: String? = nil) async throws {
-    try await ask(FrontendRequest.withdraw(device: device ?? self.device), of: .frontend)
-    try await ask(ArbiterRequest.withdraw(device: device ?? self.device))
+    try await inStepWithApps { [self] in try directory.withdraw(device ?? self.device) }
   }
 }

@@ -5,11 +5,6 @@ import RigWire
 extension TestRig {
   /// The phone's Wallet, as `taprig wallet` drives it.
   public struct Wallet: Sendable {
-    public typealias Target = WalletTarget
-    public typealias Card = WalletItem
-    public typealias Report = WalletReport
-    public typealias Finding = WalletFinding
-
     let rig: TestRig
 
     /// Plays Wallet against the extensions that were registered. A broken rule is in the report, and is not thrown.
@@ -22,10 +17,10 @@ extension TestRig {
       _ cards: [String]? = nil, to target: Target = .phone, from app: String? = nil,
       acceptsActivation: (@Sendable (Data) -> Bool)? = nil
     ) async throws -> Report {
-      try await blocking {
-        let flow = try WalletFlow(device: rig.device, target: target, in: rig.directory)
+      try await rig.inStepWithApps {
+        let flow = try WalletFlow(device: rig.device, target: target.wire, in: rig.directory)
         flow.acceptsActivation = acceptsActivation
-        return try flow.run(app: app, picking: cards.map { .these($0) } ?? .all)
+        return Report(wire: try flow.run(app: app, picking: cards.map { .these($0) } ?? .all))
       }
     }
 
@@ -36,16 +31,19 @@ extension TestRig {
 
     /// The cards on the phone and its watch.
     public func cards() async throws -> [Card] {
-      try await rig.ask(ArbiterRequest.wallet(device: rig.device, order: .list), for: [Card].self)
+      try await rig.ask(ArbiterRequest.wallet(device: rig.device, order: .list), for: [WalletItem].self).map(Card.init)
     }
 
+    /// Removes an added card by its name, erases its state and retires its token.
     public func remove(_ card: String) async throws {
-      try await blocking { try WalletClient(device: rig.device, in: rig.directory).remove(card) }
+      try await rig.inStepWithApps { try WalletClient(device: rig.device, in: rig.directory).remove(card) }
     }
 
     /// Makes it the card that a double press brings up.
     public func makeDefault(_ card: String) async throws { try await order(.makeDefault(card: card)) }
+    /// Keeps a card from being presented, and ends a presentment of it.
     public func suspend(_ card: String) async throws { try await order(.suspend(card: card)) }
+    /// Lets a suspended card be presented again.
     public func resume(_ card: String) async throws { try await order(.resume(card: card)) }
     /// Gives every pass its issuer's present `associatedApplicationIdentifiers`.
     public func refresh() async throws { try await order(.refresh) }
@@ -53,15 +51,8 @@ extension TestRig {
     private func order(_ order: WalletOrder) async throws {
       try await rig.ask(ArbiterRequest.wallet(device: rig.device, order: order))
     }
-
-    private func blocking<Value: Sendable>(_ work: @escaping @Sendable () throws -> Value) async throws -> Value {
-      try await offload {
-        rig.catchUp()
-        defer { rig.catchUp() }
-        return try work()
-      }
-    }
   }
 
+  /// The Wallet of `device`.
   public var wallet: Wallet { Wallet(rig: self) }
 }

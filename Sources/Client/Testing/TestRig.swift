@@ -6,13 +6,6 @@ import RigTransport
 import RigWire
 import Synchronization
 
-/// Something that the rig would not do, in its own words.
-public struct TestRigError: Error, CustomStringConvertible {
-  public let description: String
-
-  package init(_ description: String) { self.description = description }
-}
-
 /// A private rig for one test, with real processes.
 ///
 /// ```swift
@@ -52,10 +45,10 @@ public final class TestRig: Sendable {
       in: rig.directory, arguments: ["--config", Files.absolute(config, from: Files.directory(of: caller))] + options)
     let result: Swift.Result<Result, any Error>
     do {
-      let first = app == nil ? rig.connect(app: nil) : try await rig.launch(app ?? "").link
+      let first = if let app { try await rig.launch(app) } else { TestApp(link: rig.connect(app: nil)) }
       // Or the app could come to the foreground after the test has sent it away.
-      await first.awaitAdmission()
-      result = .success(try await TestApp(link: first, rig: rig).run { try await body(rig) })
+      await first.link.awaitAdmission()
+      result = .success(try await first.run { try await body(rig) })
     } catch { result = .failure(error) }
     for link in rig.apps.withLock({ $0 }) { link.close("the test's rig has stopped") }
     await process.stop()
@@ -79,7 +72,7 @@ public final class TestRig: Sendable {
     try await ask(ArbiterRequest.user(device: device ?? self.device, action: .launch(app: app)))
     let link = connect(app: app, device: device, takesForeground: false)
     _ = try await offload { link.launch() }
-    return TestApp(link: link, rig: self)
+    return TestApp(link: link)
   }
 
   /// What another program needs in its environment to use this rig.
@@ -95,10 +88,17 @@ public final class TestRig: Sendable {
   @discardableResult package func ask<Reply: Decodable & Sendable>(
     _ request: some Encodable & Sendable, of service: RigDirectory.Service = .arbiter, for type: Reply.Type = Done.self
   ) async throws -> Reply {
+    try await inStepWithApps { [directory] in
+      try Connection(to: service, in: directory).call(request, for: type, timeout: nil)
+    }
+  }
+
+  /// Runs blocking work after all that apps have sent, and returns once they have had what it caused.
+  func inStepWithApps<Value: Sendable>(_ work: @escaping @Sendable () throws -> Value) async throws -> Value {
     try await offload { [self] in
       catchUp()
       defer { catchUp() }
-      return try Connection(to: service, in: directory).call(request, for: type, timeout: nil)
+      return try work()
     }
   }
 
@@ -115,36 +115,9 @@ public final class TestRig: Sendable {
   }
 }
 
-/// One running app on a test's phone.
-public struct TestApp: Sendable {
-  let link: AppLink
-  let rig: TestRig
-
-  /// Runs `body` as this app.
-  public nonisolated(nonsending) func run<Result>(_ body: nonisolated(nonsending) () async throws -> Result)
-    async rethrows -> Result
-  {
-    try await AppLink.$bound.withValue(link) { try await body() }
-  }
-
-  /// Ends the app as a crash would. The rig notices within milliseconds, and releases all that it held.
-  public func terminate() { link.close() }
-}
-
 /// Short, because socket paths must be.
 private struct ScratchFolder {
   let path = "/tmp/taprig-\(UUID().uuidString.lowercased())"
 
   func remove() { Files.remove(path) }
-}
-
-/// Runs blocking work on a thread of its own, since parallel tests would otherwise use up Swift's pool.
-package func offload<Value: Sendable>(_ work: @escaping @Sendable () throws -> Value) async throws -> Value {
-  do {
-    return try await withCheckedThrowingContinuation { continuation in
-      do { try SystemThread.detach { continuation.resume(with: Result(catching: work)) } } catch {
-        continuation.resume(throwing: error)
-      }
-    }
-  } catch let failure as Failure { throw TestRigError(failure.reason) }
 }

@@ -16,6 +16,7 @@ public enum CredentialSessionWindowSceneEvent: Hashable, Codable, Sendable, Cust
 
 /// Called on the main actor, in the default contactless app only.
 public protocol CredentialSessionWindowSceneDelegate {
+  /// A reader's field appeared or the user double-pressed, and no assertion held that back (SE-30).
   @MainActor func windowScene(
     _ windowScene: UIWindowScene, didReceiveCredentialSessionWindowSceneEvent event: CredentialSessionWindowSceneEvent)
 }
@@ -34,6 +35,7 @@ public enum NFCWindowSceneEvent: Hashable, Codable, Sendable, CustomStringConver
 
 /// Called on the main actor, in the default contactless app only.
 public protocol NFCWindowSceneDelegate {
+  /// A reader's field appeared or the user double-pressed, and no assertion held that back (HCE-4).
   @MainActor func windowScene(_ windowScene: UIWindowScene, didReceiveNFCWindowSceneEvent event: NFCWindowSceneEvent)
 }
 

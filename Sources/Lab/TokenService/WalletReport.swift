@@ -1,40 +1,40 @@
 import RigWire
 
 /// What happened when Wallet asked an issuer for cards.
-public struct WalletReport: Encodable, Sendable {
+package struct WalletReport: Encodable, Sendable {
   /// A card that the issuer offered.
-  public struct Offer: Encodable, Equatable, Sendable {
-    public let identifier: String
-    public let title: String
-    public let cardholderName: String?
-    public let primaryAccountSuffix: String?
-    public let primaryAccountIdentifier: String?
+  package struct Offer: Encodable, Equatable, Sendable {
+    package let identifier: String
+    package let title: String
+    package let cardholderName: String?
+    package let primaryAccountSuffix: String?
+    package let primaryAccountIdentifier: String?
     /// The `cardDetails`, by label.
-    public let details: [String: String]
+    package let details: [String: String]
   }
 
   /// A card that the user picked.
-  public struct Outcome: Encodable, Sendable {
-    public let identifier: String
+  package struct Outcome: Encodable, Sendable {
+    package let identifier: String
     /// `ECC_V2`, or `RSA_V2 (construction unconfirmed)`.
-    public let encryption: String
+    package let encryption: String
     /// Nil when it was refused.
-    public internal(set) var card: WalletItem?
-    public internal(set) var refusal: WalletFinding?
+    package internal(set) var card: WalletItem?
+    package internal(set) var refusal: WalletFinding?
   }
 
-  public internal(set) var app: String?
-  public let target: WalletTarget
-  public internal(set) var offered: [Offer] = []
-  public internal(set) var outcomes: [Outcome] = []
+  package internal(set) var app: String?
+  package let target: WalletTarget
+  package internal(set) var offered: [Offer] = []
+  package internal(set) var outcomes: [Outcome] = []
   /// What ended the flow before any card was picked.
-  public internal(set) var refusal: WalletFinding?
-  public internal(set) var warnings: [WalletFinding] = []
+  package internal(set) var refusal: WalletFinding?
+  package internal(set) var warnings: [WalletFinding] = []
 
   /// The cards that are now in Wallet.
-  public var added: [WalletItem] { outcomes.compactMap(\.card) }
+  package var added: [WalletItem] { outcomes.compactMap(\.card) }
   /// The flow's refusal, or each card's.
-  public var refusals: [WalletFinding] { ([refusal] + outcomes.map(\.refusal)).compactMap(\.self) }
+  package var refusals: [WalletFinding] { ([refusal] + outcomes.map(\.refusal)).compactMap(\.self) }
 }
 
 extension WalletReport.Offer {

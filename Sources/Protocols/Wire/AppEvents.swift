@@ -58,7 +58,7 @@ package enum AppError: String, Codable, CaseIterable, Sendable {
 }
 
 /// A call that an error can be injected into (C-6), named as in its framework.
-public enum AppCall: String, Codable, CaseIterable, Sendable {
+package enum AppCall: String, Codable, CaseIterable, Sendable {
   case startSession, secureElementInfo, configuration, listCredentials, provisionCredential, deleteCredential
   case acquirePresentmentAssertion, enterWiredMode, transceive, endWiredMode, endCardEmulation
   case performWiredTransaction, performTransaction, performCardEmulationTransactionWithCurrentCredential

@@ -124,6 +124,6 @@ package enum ReaderFault: Int, Codable, CaseIterable, Sendable {
 }
 
 /// A reader session's call that an error can be injected into (C-6), named as in CoreNFC.
-public enum ReaderCall: String, Codable, CaseIterable, Sendable {
+package enum ReaderCall: String, Codable, CaseIterable, Sendable {
   case begin, connect, sendCommand, queryNDEFStatus, readNDEF, writeNDEF, writeLock
 }

@@ -29,26 +29,26 @@ package enum UserAction: Codable, Equatable, Sendable {
 }
 
 /// How the simulated user answers a prompt.
-public enum UserHabit: String, CaseIterable, Codable, Sendable { case approves, declines, cancels, asks }
+package enum UserHabit: String, CaseIterable, Codable, Sendable { case approves, declines, cancels, asks }
 
 /// The user's standing answer to an app's first use of a framework.
-public enum Consent: String, CaseIterable, Codable, Sendable { case ask, given, refused }
+package enum Consent: String, CaseIterable, Codable, Sendable { case ask, given, refused }
 
 /// Something that is true of a phone or is not. Each is a key of the config.
-public enum PhoneFact: String, CaseIterable, Codable, Sendable {
+package enum PhoneFact: String, CaseIterable, Codable, Sendable {
   case nfc, radio, eligible, passcode, account, online, watch
   case secureElement = "secure_element"
 }
 
 /// Who holds a phone, and what it shows.
-public struct PhoneStatus: Codable, Equatable, Sendable {
+package struct PhoneStatus: Codable, Equatable, Sendable {
   /// Somebody's claim on the phone.
-  public struct Hold: Codable, Equatable, Sendable {
+  package struct Hold: Codable, Equatable, Sendable {
     /// `wallet`, or an app's bundle identifier.
-    public let holder: String
-    public let reason: String
-    public let heldSeconds: Double
-    public let remainingSeconds: Double?
+    package let holder: String
+    package let reason: String
+    package let heldSeconds: Double
+    package let remainingSeconds: Double?
 
     package init(holder: String, reason: String, held: Duration, remaining: Duration?) {
       (self.holder, self.reason) = (holder, reason)
@@ -56,19 +56,19 @@ public struct PhoneStatus: Codable, Equatable, Sendable {
     }
   }
 
-  public let name: String
+  package let name: String
   package var epoch = Epoch.none
-  public package(set) var presenter: Hold?
-  public package(set) var assertion: Hold?
-  public package(set) var wired: Hold?
+  package var presenter: Hold?
+  package var assertion: Hold?
+  package var wired: Hold?
   /// The express cards that answer now.
-  public package(set) var express: [String] = []
-  public package(set) var foreground: String?
-  public package(set) var isInField = false
+  package var express: [String] = []
+  package var foreground: String?
+  package var isInField = false
   /// What the user is being asked.
-  public package(set) var prompt: String?
+  package var prompt: String?
   /// The text on the system's sheet, while one is shown.
-  public package(set) var alert: String?
+  package var alert: String?
 
   package init(name: String) { self.name = name }
 }
@@ -82,40 +82,40 @@ package struct ArbiterStatus: Codable, Sendable {
 }
 
 /// One of the arbiter's decisions.
-public struct TranscriptEntry: Codable, Equatable, Sendable, CustomStringConvertible {
-  public enum Kind: String, Codable, Sendable { case event, refusal, warning, violation }
+package struct TranscriptEntry: Codable, Equatable, Sendable, CustomStringConvertible {
+  package enum Kind: String, Codable, Sendable { case event, refusal, warning, violation }
 
-  public package(set) var number: UInt64 = 0
+  package var number: UInt64 = 0
   /// On the monotonic clock, which places it among a trace's exchanges.
   package var instant = Instant.zero
   /// On the rig's clock.
-  public let seconds: Double
-  public let device: String
-  public let kind: Kind
+  package let seconds: Double
+  package let device: String
+  package let kind: Kind
   /// `wallet`, or an app's bundle identifier.
-  public let app: String?
-  public let rule: String?
-  public let text: String
+  package let app: String?
+  package let rule: String?
+  package let text: String
 
   package init(seconds: Double, device: String, kind: Kind, app: String?, rule: String?, text: String) {
     (self.seconds, self.device, self.kind, self.app, self.rule, self.text) = (seconds, device, kind, app, rule, text)
   }
 
-  public var description: String {
+  package var description: String {
     [device, app, kind == .event ? nil : kind.rawValue, text].compactMap(\.self).joined(separator: ": ")
       + (rule.map { " [\($0)]" } ?? "")
   }
 }
 
 /// One billable call (SE-28).
-public struct LedgerEntry: Codable, Equatable, Sendable {
-  public package(set) var number: Int64 = 0
+package struct LedgerEntry: Codable, Equatable, Sendable {
+  package var number: Int64 = 0
   /// ISO 8601, in UTC.
-  public package(set) var time = ""
-  public let device: String
-  public let app: String
-  public let credential: String
-  public let call: String
+  package var time = ""
+  package let device: String
+  package let app: String
+  package let credential: String
+  package let call: String
 
   package init(device: String, app: String, credential: String, call: String) {
     (self.device, self.app, self.credential, self.call) = (device, app, credential, call)

@@ -72,15 +72,15 @@ package struct NewPass: Codable, Equatable, Sendable {
 }
 
 /// The phone, or the watch that is paired with it.
-public enum WalletTarget: String, CaseIterable, Codable, Sendable { case phone, watch }
+package enum WalletTarget: String, CaseIterable, Codable, Sendable { case phone, watch }
 
 /// A rule that stopped a card from being added, or that was bent.
-public struct WalletFinding: Error, Codable, Equatable, Sendable, CustomStringConvertible {
+package struct WalletFinding: Error, Codable, Equatable, Sendable, CustomStringConvertible {
   /// Such as `WX-17`.
-  public let rule: String
-  public let reason: String
+  package let rule: String
+  package let reason: String
   /// A warning stops nothing.
-  public let isWarning: Bool
+  package let isWarning: Bool
 
   package init(_ rule: String, _ reason: String, isWarning: Bool = false) {
     (self.rule, self.reason, self.isWarning) = (rule, reason, isWarning)
@@ -88,30 +88,30 @@ public struct WalletFinding: Error, Codable, Equatable, Sendable, CustomStringCo
 
   package static func warning(_ rule: String, _ reason: String) -> Self { Self(rule, reason, isWarning: true) }
 
-  public var description: String { "\(reason) [\(rule)]" }
+  package var description: String { "\(reason) [\(rule)]" }
 }
 
 /// A card in Wallet. One from the config has only a name, a target and a state.
-public struct WalletItem: Codable, Equatable, Sendable {
-  public enum State: String, Codable, Sendable {
+package struct WalletItem: Codable, Equatable, Sendable {
+  package enum State: String, Codable, Sendable {
     case activated, suspended
     case requiresActivation = "requires_activation"
   }
 
   /// What `taprig present --card` and `taprig wallet` call it.
-  public let name: String
-  public let target: WalletTarget
-  public let state: State
-  public package(set) var isDefault = false
+  package let name: String
+  package let target: WalletTarget
+  package let state: State
+  package var isDefault = false
   /// The issuer's app.
-  public package(set) var app: String?
-  public package(set) var issuer: String?
-  public package(set) var title: String?
-  public package(set) var network: String?
-  public package(set) var serialNumber: String?
-  public package(set) var primaryAccountIdentifier: String?
-  public package(set) var primaryAccountSuffix: String?
-  public package(set) var deviceAccountSuffix: String?
+  package var app: String?
+  package var issuer: String?
+  package var title: String?
+  package var network: String?
+  package var serialNumber: String?
+  package var primaryAccountIdentifier: String?
+  package var primaryAccountSuffix: String?
+  package var deviceAccountSuffix: String?
 
   package init(name: String, target: WalletTarget, state: State) {
     (self.name, self.target, self.state) = (name, target, state)

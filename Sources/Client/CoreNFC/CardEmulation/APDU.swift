@@ -5,6 +5,7 @@ import Synchronization
 extension CardSession {
   /// A command from the reader. Releasing it unanswered ends the session.
   public final class APDU: Sendable, Equatable, CustomDebugStringConvertible {
+    /// The whole command, as the reader sent it.
     public let payload: Data
     private let header: Header
     private let card: EmulatedCard

@@ -4,6 +4,7 @@ import RigWire
 
 /// Host card emulation: the app itself answers a reader's commands, for the AID prefixes in its entitlements.
 open class CardSession {
+  /// What the session's `eventStream` brings.
   public enum Event: Sendable {
     /// Always the first.
     case sessionStarted
@@ -14,6 +15,7 @@ open class CardSession {
     case sessionInvalidated(reason: Error)
   }
 
+  /// Why a call failed or the session ended. The rig's transcript gives the rule behind each.
   public enum Error: Swift.Error, Hashable, Sendable {
     case invalidated, userInvalidated, maxSessionDurationReached, transmissionError, systemNotAvailable
     case accessNotAccepted, systemEligibilityFailed, emulationStopped, radioDisabled
@@ -41,6 +43,7 @@ open class CardSession {
   public final class EventStream: AsyncSequence, Sendable {
     public typealias Element = Event
 
+    /// Takes each event off the stream, so a second iterator goes on from the first.
     public struct Iterator: AsyncIteratorProtocol {
       fileprivate var events: AsyncStream<Event>.Iterator
 
@@ -67,6 +70,7 @@ open class CardSession {
     get async { await AppLink.current.isEligible(for: .hostEmulation) }
   }
 
+  /// The same stream for the session's whole life. It keeps events until they are read.
   public let eventStream: EventStream
 
   /// The text on the system's sheet. Each value goes to the rig's transcript.
@@ -85,6 +89,7 @@ open class CardSession {
 
   deinit { card.send(.invalidate) }
 
+  /// True from `startEmulation()` until emulation stops or the session ends.
   public nonisolated(nonsending) var isEmulationInProgress: Bool {
     get async { await card.isEmulating }
   }

@@ -3,6 +3,7 @@ import RigWire
 
 /// Keeps the default contactless app from coming up. It ends when it is released, in the background, or after 15 seconds.
 public final class NFCPresentmentIntentAssertion: Sendable {
+  /// Why none was given: the phone or the user rules it out, or it cannot be had just now.
   public enum Error: Swift.Error, Hashable, Sendable { case systemEligibilityFailed, systemNotAvailable }
 
   private let link: AppLink
@@ -22,5 +23,6 @@ public final class NFCPresentmentIntentAssertion: Sendable {
     return NFCPresentmentIntentAssertion(link: link, handle: handle)
   }
 
+  /// Whether it is still held. Each use waits for the arbiter's answer.
   public var isValid: Bool { (try? link.callAndWait(.isHeld(assertion: handle), for: Bool.self)) ?? false }
 }

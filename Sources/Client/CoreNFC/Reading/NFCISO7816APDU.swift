@@ -24,11 +24,17 @@ open class NFCISO7816APDU: NSObject, NSCopying {
     (self.command, original) = (command, Array(data))
   }
 
+  /// CLA.
   open var instructionClass: UInt8 { command.cla }
+  /// INS.
   open var instructionCode: UInt8 { command.ins }
+  /// P1.
   open var p1Parameter: UInt8 { command.p1 }
+  /// P2.
   open var p2Parameter: UInt8 { command.p2 }
+  /// Nil when the command has no data field.
   open var data: Data? { command.data.isEmpty ? nil : Data(command.data) }
+  /// Ne, so an Le of `00` reads as 256. It is -1 when there is no Le.
   open var expectedResponseLength: Int { command.expectedLength ?? -1 }
 
   /// It never changes, so it is its own copy.
@@ -48,11 +54,14 @@ open class NFCISO7816APDU: NSObject, NSCopying {
 
 /// A tag's answer.
 public struct NFCISO7816ResponseAPDU: Sendable {
+  /// SW1.
   public var statusWord1: UInt8
+  /// SW2.
   public var statusWord2: UInt8
   /// Nil when there is no data.
   public var payload: Data?
 
+  /// Keeps the values as they are given.
   public init(statusWord1: UInt8, statusWord2: UInt8, payload: Data?) {
     (self.statusWord1, self.statusWord2, self.payload) = (statusWord1, statusWord2, payload)
   }

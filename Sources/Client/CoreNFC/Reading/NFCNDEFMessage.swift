@@ -8,8 +8,10 @@ public enum NFCTypeNameFormat: UInt8, Sendable {
 
 /// A list of NDEF records.
 open class NFCNDEFMessage: NSObject {
+  /// In the order that they have on the tag.
   open var records: [NFCNDEFPayload]
 
+  /// The records are not checked until the message is written.
   public init(records: [NFCNDEFPayload]) { self.records = records }
 
   /// Nil unless the bytes are one whole message. Chunked records are joined.
@@ -32,12 +34,17 @@ open class NFCNDEFMessage: NSObject {
 
 /// One NDEF record.
 open class NFCNDEFPayload: NSObject {
+  /// The record's TNF.
   open var typeNameFormat: NFCTypeNameFormat
+  /// Such as `U` for a well-known URI, or a media type.
   open var type: Data
+  /// Empty when the record has no ID.
   open var identifier: Data
+  /// Whole, even if it is in chunks on the tag.
   open var payload: Data
   fileprivate let chunkSize: Int
 
+  /// A record that is written in one piece.
   public convenience init(format: NFCTypeNameFormat, type: Data, identifier: Data, payload: Data) {
     self.init(format: format, type: type, identifier: identifier, payload: payload, chunkSize: 0)
   }
@@ -54,10 +61,12 @@ open class NFCNDEFPayload: NSObject {
       identifier: Data(record.identifier), payload: Data(record.payload))
   }
 
+  /// A `U` record, with a known prefix shortened to its code. Nil for an empty string.
   open class func wellKnownTypeURIPayload(string uri: String) -> Self? {
     uri.isEmpty ? nil : wellKnown(NDEFRecord(uri: uri))
   }
 
+  /// The same, from the URL's absolute string.
   open class func wellKnownTypeURIPayload(url: URL) -> Self? { wellKnownTypeURIPayload(string: url.absoluteString) }
 
   /// The text is written as UTF-8. Nil for a locale with no language.

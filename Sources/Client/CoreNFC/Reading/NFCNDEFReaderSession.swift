@@ -24,6 +24,7 @@ extension NFCNDEFReaderSessionDelegate {
 open class NFCNDEFReaderSession: NFCReaderSession {
   private let endsAfterFirstRead: Bool
 
+  /// Nil for `queue` makes a serial one. `invalidateAfterFirstRead` counts only if the delegate lacks `didDetect`.
   public init(delegate: any NFCNDEFReaderSessionDelegate, queue: DispatchQueue?, invalidateAfterFirstRead: Bool) {
     endsAfterFirstRead = invalidateAfterFirstRead
     super.init(seeking: .ndef, delegate: delegate as AnyObject, queue: queue)
@@ -37,6 +38,7 @@ open class NFCNDEFReaderSession: NFCReaderSession {
     connect(toAny: tag, completionHandler: completionHandler)
   }
 
+  /// The async form of `connect(to:completionHandler:)`.
   open nonisolated(nonsending) func connect(to tag: any NFCNDEFTag) async throws {
     try await awaiting { finish in connect(to: tag) { finish((), $0) } }
   }

@@ -21,6 +21,7 @@ open class NFCReaderSession: NSObject, NFCReaderSessionProtocol {
   /// Whether the phone has NFC.
   open class var readingAvailable: Bool { AppLink.current.abilities.hasNFC }
 
+  /// Held weakly, so the app must keep it alive.
   public private(set) weak var delegate: AnyObject?
   /// Where the delegate and completion handlers are called.
   public let sessionQueue: DispatchQueue

@@ -5,6 +5,7 @@ public enum NFCTag {
   case iso15693(any NFCISO15693Tag)
   case miFare(any NFCMiFareTag)
 
+  /// False once it has left the field, polling was restarted or the session ended.
   public var isAvailable: Bool { object.isAvailable }
 
   var object: any NFCNDEFTag {
@@ -30,17 +31,21 @@ public protocol NFCNDEFTag: NSObjectProtocol {
 
   /// Gives the status, and the longest message in bytes.
   func queryNDEFStatus(completionHandler: @escaping (NFCNDEFStatus, Int, (any Error)?) -> Void)
+  /// Reads the whole message. A blank tag gives the error 403.
   func readNDEF(completionHandler: @escaping (NFCNDEFMessage?, (any Error)?) -> Void)
+  /// Replaces the message. A tag that is pulled away meanwhile is left blank, and never half written.
   func writeNDEF(_ ndefMessage: NFCNDEFMessage, completionHandler: @escaping ((any Error)?) -> Void)
   /// Makes the tag read-only for good.
   func writeLock(completionHandler: @escaping ((any Error)?) -> Void)
 }
 
 extension NFCNDEFTag {
+  /// The async form of `queryNDEFStatus(completionHandler:)`.
   public nonisolated(nonsending) func queryNDEFStatus() async throws -> (NFCNDEFStatus, Int) {
     try await awaiting { finish in queryNDEFStatus { finish(($0, $1), $2) } }
   }
 
+  /// The async form of `readNDEF(completionHandler:)`.
   public nonisolated(nonsending) func readNDEF() async throws -> NFCNDEFMessage {
     guard let message = try await awaiting({ readNDEF(completionHandler: $0) }) else {
       throw NFCReaderError(.ndefReaderSessionErrorZeroLengthMessage)
@@ -48,10 +53,12 @@ extension NFCNDEFTag {
     return message
   }
 
+  /// The async form of `writeNDEF(_:completionHandler:)`.
   public nonisolated(nonsending) func writeNDEF(_ ndefMessage: NFCNDEFMessage) async throws {
     try await awaiting { finish in writeNDEF(ndefMessage) { finish((), $0) } }
   }
 
+  /// The async form of `writeLock(completionHandler:)`.
   public nonisolated(nonsending) func writeLock() async throws {
     try await awaiting { finish in writeLock { finish((), $0) } }
   }
@@ -63,9 +70,11 @@ public protocol NFCISO7816Tag: NFCNDEFTag {
   var initialSelectedAID: String { get }
   /// The UID.
   var identifier: Data { get }
+  /// The device's `historical_bytes`, or nil when it has none.
   var historicalBytes: Data? { get }
   /// Of type B tags, so always nil.
   var applicationData: Data? { get }
+  /// Of type B tags, so always false.
   var proprietaryApplicationDataCoding: Bool { get }
 
   /// Gives the data, SW1 and SW2. No status word is an error, and `61xx` and `6Cxx` are the app's to follow up.
@@ -73,6 +82,7 @@ public protocol NFCISO7816Tag: NFCNDEFTag {
 }
 
 extension NFCISO7816Tag {
+  /// The same exchange, with the answer as one value.
   public func sendCommand(
     apdu: NFCISO7816APDU, resultHandler: @escaping (Result<NFCISO7816ResponseAPDU, any Error>) -> Void
   ) {
@@ -82,30 +92,38 @@ extension NFCISO7816Tag {
     }
   }
 
+  /// The async form of `sendCommand(apdu:completionHandler:)`.
   public nonisolated(nonsending) func sendCommand(apdu: NFCISO7816APDU) async throws -> (Data, UInt8, UInt8) {
     try await awaiting { finish in sendCommand(apdu: apdu) { finish(($0, $1, $2), $3) } }
   }
 
+  /// The async form of `sendCommand(apdu:resultHandler:)`. Name the result's type to get this one.
   @_disfavoredOverload
   public nonisolated(nonsending) func sendCommand(apdu: NFCISO7816APDU) async throws -> NFCISO7816ResponseAPDU {
-    let (data, sw1, sw2): (Data, UInt8, UInt8) = try await sendCommand(apdu: apdu)
-    return NFCISO7816ResponseAPDU(statusWord1: sw1, statusWord2: sw2, payload: data.isEmpty ? nil : data)
+    try await withCheckedThrowingContinuation { continuation in
+      sendCommand(apdu: apdu, resultHandler: { continuation.resume(with: $0) })
+    }
   }
 }
 
 /// Declared so that a `switch` over `NFCTag` compiles.
 public protocol NFCFeliCaTag: NFCNDEFTag {
+  /// Never called by the rig, which has no such tags.
   var currentIDm: Data { get }
+  /// Never called by the rig, which has no such tags.
   var currentSystemCode: Data { get }
 }
 
 /// Declared so that a `switch` over `NFCTag` compiles.
 public protocol NFCISO15693Tag: NFCNDEFTag {
+  /// Never called by the rig, which has no such tags.
   var identifier: Data { get }
 }
 
 /// Declared so that a `switch` over `NFCTag` compiles.
 public protocol NFCMiFareTag: NFCNDEFTag {
+  /// Never called by the rig, which has no such tags.
   var identifier: Data { get }
+  /// Never called by the rig, which has no such tags.
   var historicalBytes: Data? { get }
 }

@@ -3,6 +3,7 @@ import RigWire
 
 /// Is told what a tag session does, on the session's queue.
 public protocol NFCTagReaderSessionDelegate: NSObjectProtocol {
+  /// Called once, when the session has the radio and before any tag.
   func tagReaderSessionDidBecomeActive(_ session: NFCTagReaderSession)
   /// Nothing more is reported until `restartPolling()`.
   func tagReaderSession(_ session: NFCTagReaderSession, didDetect tags: [NFCTag])
@@ -18,9 +19,13 @@ open class NFCTagReaderSession: NFCReaderSession {
 
     public init(rawValue: Int) { self.rawValue = rawValue }
 
+    /// Finds the rig's cards and phones.
     public static let iso14443 = Self(rawValue: 1)
+    /// Accepted, and finds nothing.
     public static let iso15693 = Self(rawValue: 2)
+    /// Needs the FeliCa system codes in Info.plist, and finds nothing.
     public static let iso18092 = Self(rawValue: 4)
+    /// Accepted, and finds nothing.
     public static let pace = Self(rawValue: 8)
   }
 
@@ -30,6 +35,7 @@ open class NFCTagReaderSession: NFCReaderSession {
     super.init(seeking: .tags(pollingOption), delegate: delegate as AnyObject, queue: queue)
   }
 
+  /// Nil until `connect` succeeds, and again once polling restarts or the session ends.
   open var connectedTag: NFCTag? { driver.connectedTag.map { .iso7816($0) } }
 
   /// Looks for tags again. Those found so far become unusable, and one that is still there is reported anew.
@@ -40,6 +46,7 @@ open class NFCTagReaderSession: NFCReaderSession {
     connect(toAny: tag.object, completionHandler: completionHandler)
   }
 
+  /// The async form of `connect(to:completionHandler:)`.
   open nonisolated(nonsending) func connect(to tag: NFCTag) async throws {
     try await awaiting { finish in connect(to: tag) { finish((), $0) } }
   }

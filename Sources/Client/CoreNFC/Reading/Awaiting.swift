@@ -1,12 +1,3 @@
-/// One of the app's objects or handlers, on its way to the app's own queue.
-///
-/// Apple's reader API predates `Sendable`, and leaves their safety to the app. The framework only passes them on.
-package struct AppOwned<Value>: Sendable {
-  package nonisolated(unsafe) let value: Value
-
-  package init(_ value: Value) { self.value = value }
-}
-
 /// The async twin of a method that takes a completion handler.
 nonisolated(nonsending) func awaiting<Value>(_ call: (@escaping (Value, (any Error)?) -> Void) -> Void) async throws
   -> Value

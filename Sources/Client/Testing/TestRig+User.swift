@@ -1,13 +1,7 @@
 import RigPOSIX
 import RigWire
 
-/// The user, the clock, Wallet, and what the arbiter recorded.
 extension TestRig {
-  /// A framework call that an error can be injected into.
-  public typealias Call = AppCall
-  public typealias Fact = PhoneFact
-  public typealias Entry = TranscriptEntry
-
   /// The person who holds the phone.
   public struct User: Sendable {
     private static let patience = Duration.seconds(20)
@@ -22,16 +16,18 @@ extension TestRig {
     public func cancel() async throws { try await answer(.cancel) }
 
     /// Changes the config's `user` from now on.
-    public func answerPrompts(as habit: UserHabit) async throws { try await act(.answerPrompts(as: habit)) }
+    public func answerPrompts(as habit: Habit) async throws { try await act(.answerPrompts(as: habit.wire)) }
+    /// Presses the side button twice, which brings up the default contactless app.
     public func doublePress() async throws { try await act(.doublePress) }
+    /// Switches to the app with this bundle identifier.
     public func bringToForeground(_ app: String) async throws { try await act(.foreground(app: app)) }
     /// Sends every app to the background.
     public func goHome() async throws { try await act(.foreground(app: nil)) }
     /// Switches the radio, the network or another of the phone's facts.
-    public func set(_ fact: Fact, to isOn: Bool) async throws { try await act(.set(fact: fact, isOn: isOn)) }
+    public func set(_ fact: Fact, to isOn: Bool) async throws { try await act(.set(fact: fact.wire, isOn: isOn)) }
     /// Changes an app's standing consent, as in the phone's settings.
     public func setConsent(_ consent: Consent, for app: String) async throws {
-      try await act(.setConsent(app: app, consent: consent))
+      try await act(.setConsent(app: app, consent: consent.wire))
     }
 
     /// Picks a Wallet card and authenticates. Throws with the reason if Wallet is kept out.
@@ -47,7 +43,7 @@ extension TestRig {
       }
     }
 
-    package func act(_ action: UserAction) async throws {
+    private func act(_ action: UserAction) async throws {
       try await rig.ask(ArbiterRequest.user(device: rig.device, action: action))
     }
 
@@ -63,40 +59,54 @@ extension TestRig {
     }
   }
 
-  /// The clock of a rig whose config has `clock: manual`.
-  public struct Clock: Sendable {
-    let rig: TestRig
-
-    /// Returns once all that fell due has happened, and apps have their events.
-    public func advance(_ time: Duration) async throws {
-      try await rig.ask(ArbiterRequest.advanceClock(nanoseconds: time.nanoseconds))
-    }
-  }
-
+  /// The person who holds `device`.
   public var user: User { User(rig: self) }
-  public var clock: Clock { Clock(rig: self) }
 
-  /// Makes the next calls fail: `inject(CardSession.Error.transmissionError, into: .respond)`. Zero times takes it back.
-  public func inject(_ error: some Error, into call: Call, times: Int = 1) async throws {
-    guard let error = AppError(rawValue: "\(error)") else {
-      throw TestRigError("\(error) is not one of the frameworks' errors")
-    }
-    try await ask(ArbiterRequest.inject(device: device, call: call, error: error, times: times))
+  /// How the user answers a prompt.
+  public struct Habit: Hashable, Sendable {
+    let wire: UserHabit
+
+    /// Authenticates, or gives consent, at once.
+    public static let approves = Self(wire: .approves)
+    /// Fails to authenticate, or refuses consent, at once.
+    public static let declines = Self(wire: .declines)
+    /// Dismisses it at once.
+    public static let cancels = Self(wire: .cancels)
+    /// Leaves it open for the test to answer.
+    public static let asks = Self(wire: .asks)
   }
 
-  /// Who holds the phone, and what it shows.
-  public func status() async throws -> PhoneStatus {
-    try await ask(ArbiterRequest.status, for: ArbiterStatus.self).phones.first { $0.name == device }
-      ?? PhoneStatus(name: device)
+  /// The user's standing answer to an app's use of a framework.
+  public struct Consent: Hashable, Sendable {
+    let wire: RigWire.Consent
+
+    /// The next use opens a prompt.
+    public static let ask = Self(wire: .ask)
+    /// The app may go ahead.
+    public static let given = Self(wire: .given)
+    /// The app is turned down, with no prompt.
+    public static let refused = Self(wire: .refused)
   }
 
-  /// The arbiter's decisions about the phone, oldest first.
-  public func transcript() async throws -> [Entry] {
-    try await ask(ArbiterRequest.transcript(device: device, after: 0), for: [Entry].self)
-  }
+  /// Something that is true of a phone or is not. Each is a key of the config, and true by default.
+  public struct Fact: Hashable, Sendable {
+    let wire: PhoneFact
 
-  /// The phone's billable calls, oldest first.
-  public func ledger() async throws -> [LedgerEntry] {
-    try await ask(ArbiterRequest.ledger(device: device, after: 0), for: [LedgerEntry].self)
+    /// It has NFC hardware.
+    public static let nfc = Self(wire: .nfc)
+    /// Its NFC radio is switched on.
+    public static let radio = Self(wire: .radio)
+    /// It has a secure element.
+    public static let secureElement = Self(wire: .secureElement)
+    /// Its region allows card and credential sessions.
+    public static let eligible = Self(wire: .eligible)
+    /// It has a passcode.
+    public static let passcode = Self(wire: .passcode)
+    /// It is signed in to an account.
+    public static let account = Self(wire: .account)
+    /// It can reach the network.
+    public static let online = Self(wire: .online)
+    /// A watch is paired with it.
+    public static let watch = Self(wire: .watch)
   }
 }

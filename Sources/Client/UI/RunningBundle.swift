@@ -1,6 +1,4 @@
 import RigAppLink
-import RigPOSIX
-import RigTransport
 import RigWire
 import Synchronization
 
@@ -24,22 +22,5 @@ package struct RunningBundle: Sendable {
 
   package init(link: AppLink, caller: PassCaller) { (self.link, self.caller) = (link, caller) }
 
-  package var directory: RigDirectory {
-    get throws { try link.place.directory.map(RigDirectory.init(path:)) ?? .current() }
-  }
-
   package func becomeDefault() { link.attachment(Default.init).caller.withLock { $0 = caller } }
-}
-
-extension FileManager {
-  /// Foundation on Linux lacks this. The folder is shared by a group's members on one phone, and lasts until the rig
-  /// stops. It is nil unless the caller's entitlements list the group.
-  public func containerURL(forSecurityApplicationGroupIdentifier group: String) -> URL? {
-    let bundle = RunningBundle.current
-    let request = AppRequest.wallet(request: .container(group: group, caller: bundle.caller))
-    guard let path = try? "\(bundle.directory.run)/\(bundle.link.callAndWait(request, for: String.self))",
-      (try? Files.makeDirectory(path)) != nil
-    else { return nil }
-    return URL(filePath: path, directoryHint: .isDirectory)
-  }
 }
