@@ -19,6 +19,8 @@ from .errors import DeviceSilent, InvalidRequest, RigError, Unavailable
 from .reader import Reader, Tap
 from .rig import Rig
 
+__all__ = ["main"]
+
 _MOST_READERS = 200
 _PAUSE_AFTER_ERROR = 0.02
 _LONGEST_WAIT = 2.0

@@ -16,6 +16,8 @@ from .errors import RigError
 from .reader import Reader, Tap
 from .rig import Rig
 
+__all__ = ["TapRigUser"]
+
 _Result = TypeVar("_Result")
 _numbers_in_use: defaultdict[str, set[int]] = defaultdict(set)
 

@@ -10,8 +10,11 @@ import pytest
 from .errors import Unavailable
 from .rig import Rig
 
+__all__ = ["taprig_rig"]
+
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Registers the `taprig` marker."""
     config.addinivalue_line(
         "markers",
         "taprig(config=None, options=(), wait_for_workers=True): what `taprig_rig` starts. `config` is a file, "
