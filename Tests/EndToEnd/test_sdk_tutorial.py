@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import outside
 import pytest
 from cryptography.hazmat.primitives.ciphers.algorithms import AES
 from cryptography.hazmat.primitives.cmac import CMAC
@@ -23,17 +24,8 @@ def run(*command, **options):
 
 
 @pytest.fixture
-def git_url(tmp_path):
-    """The working tree as a repository, so that what is tested need not be committed."""
-    copy = tmp_path / "TapRig.git"
-    for name in ("Config", "Sources", "Tests"):
-        shutil.copytree(ROOT / name, copy / name, symlinks=True, ignore=shutil.ignore_patterns(".build"))
-    for name in ("Package.swift", "pyproject.toml", ".gitignore"):
-        shutil.copy(ROOT / name, copy)
-    run("git", "init", "--initial-branch", "main", cwd=copy)
-    run("git", "add", ".", cwd=copy)
-    run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Copy", cwd=copy)
-    return copy.as_uri()
+def git_url():
+    return outside.repository_url()
 
 
 @pytest.fixture
