@@ -1,4 +1,4 @@
-// swift-tools-version: 6.2
+// swift-tools-version: 6.3
 import PackageDescription
 
 // The checks for overlapping access are a sixth of the hot path, so only debug builds, which the tests use, have them.
@@ -90,6 +90,8 @@ let pipeline: [Target] = [
 
 let client: [Target] = [
   module("RigClient", at: "Client/RigClient", uses: ["RigAntenna", "RigTransport"]),
+  module("RigLedger", at: "Client/Ledger", uses: ["RigEMV", "RigPOSIX", "RigSQLite"]),
+  module("RigTokenService", at: "Client/TokenService", uses: ["RigBuiltinApplets", "RigClient", "RigLedger"]),
   module("RigAppLink", at: "Client/AppLink", uses: ["RigTransport"]),
   module("TapRigUI", at: "Client/UI", uses: ["RigAppLink"]),
   module("SecureElementCredential", at: "Client/SecureElementCredential", uses: ["RigCrypto", "TapRigUI"]),
@@ -119,10 +121,9 @@ let examples: [Target] = [
 let lab: [Target] = [
   module("RigSoftPN532", at: "Lab/SoftPN532", uses: ["RigISO7816", "RigZeroMQ"]),
   module("RigReaders", at: "Lab/Readers", uses: ["RigAntenna", "RigLibNFC", "RigPCSC"]),
-  module("RigIssuer", at: "Lab/Issuer", uses: ["RigEMV", "RigHTTP", "RigSQLite"]),
+  module("RigIssuer", at: "Lab/Issuer", uses: ["RigHTTP", "RigLedger"]),
   module("RigTerminal", at: "Lab/Terminal", uses: ["RigAntenna", "RigEMV"]),
   module("RigLoad", at: "Lab/Load", uses: ["RigClient", "RigHTTP", "RigMessagePack", "RigNDEF", "RigScript"]),
-  module("RigTokenService", at: "Lab/TokenService", uses: ["RigBuiltinApplets", "RigClient", "RigIssuer"]),
   module("RigTrace", at: "Lab/Trace", uses: ["RigClient", "RigEMV"]),
   module("RigScenario", at: "Lab/Scenario", uses: ["RigScript", "RigTrace"]),
   .target(

@@ -89,12 +89,13 @@ def _closed_sets(graph: dict[str, Any]) -> Listing:
     """What cannot even be added to: a new case breaks users' switches, and a new requirement their conformances."""
     symbols = {symbol["identifier"]["precise"]: symbol for symbol in graph["symbols"]}
     defaulted = {each["target"] for each in graph["relationships"] if each["kind"] == "defaultImplementationOf"}
+    growing = {key for key, symbol in symbols.items() if "@nonexhaustive" in str(symbol["declarationFragments"])}
     sets = defaultdict(set)
     for each in graph["relationships"]:
         if (symbol := symbols.get(each["source"])) is None:
             continue
         *parents, name = symbol["pathComponents"]
-        if symbol["kind"]["identifier"] == "swift.enum.case":
+        if symbol["kind"]["identifier"] == "swift.enum.case" and each["target"] not in growing:
             sets[f"{'.'.join(parents)}: has only the cases"].add(name)
         elif each["kind"] == "requirementOf" and each["source"] not in defaulted:
             sets[f"{'.'.join(parents)}: demands only"].add(name)

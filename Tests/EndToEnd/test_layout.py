@@ -5,8 +5,6 @@ import subprocess
 from harness import ROOT
 
 LAYERS = ["Executables", "Lab", "Pipeline", "Client", "Transport", "Applets", "Protocols", "System"]
-# docs/architecture.md gives the reason.
-EXCEPTIONS = {("PassKit", "RigTokenService"), ("TapRigTesting", "RigTokenService")}
 
 
 def test_imports_point_one_way(tmp_path):
@@ -20,4 +18,5 @@ def test_imports_point_one_way(tmp_path):
         for file in (ROOT / paths[name]).rglob("*.swift")
         for imported in re.findall(r"^(?:@\w+ )?import (\w+)", file.read_text(), re.MULTILINE)
     }
-    assert {pair for pair in imports if layers.get(pair[1], len(LAYERS)) < layers[pair[0]]} == EXCEPTIONS
+    assert ("RigRouter", "RigWire") in imports
+    assert {pair for pair in imports if layers.get(pair[1], len(LAYERS)) < layers[pair[0]]} == set()

@@ -4,6 +4,7 @@ import RigAntenna
 import RigEMV
 import RigEMVApplet
 import RigIssuer
+import RigLedger
 import RigTerminal
 import Testing
 

@@ -3,6 +3,7 @@ import FoundationEssentials
 import RigEMV
 import RigHTTP
 import RigIssuer
+import RigLedger
 import RigTerminal
 import Synchronization
 import Testing

@@ -92,7 +92,7 @@ def test_settings_are_read_as_people_write_them():
     assert [zone.text() for zone in settings["zones"].items()] == ["a", "b"]
     assert (settings["file"].path(), settings["mode"].choice("read_only")) == (Path("/lab/keys/a"), "read_only")
     assert (settings["nested"].settings()["zero"].integer(0, 99), settings.get("no", 4).integer(0, 9)) == (10, 4)
-    settings.refuse_unknown_keys()
+    settings._refuse_unknown_keys()
 
 
 @pytest.mark.parametrize(
@@ -115,4 +115,4 @@ def test_a_wrong_setting_is_named(values, read, reason):
     settings = Settings(values, Path("/"))
     with pytest.raises(SettingsError, match=reason):
         read(settings)
-        settings.refuse_unknown_keys()
+        settings._refuse_unknown_keys()

@@ -30,7 +30,7 @@ public enum CardInterface: Sendable {
 }
 
 /// What the arbiter knows of the phone's user. On a card it is always `none`.
-public enum Authorization: Sendable {
+@nonexhaustive public enum Authorization: Sendable {
   /// Nobody authenticated.
   case none
   /// The user authenticated for this grant.

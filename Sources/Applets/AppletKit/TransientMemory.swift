@@ -1,5 +1,5 @@
 /// When transient memory is wiped.
-public enum MemoryClearing: Sendable {
+@nonexhaustive public enum MemoryClearing: Sendable {
   /// When the instance is deselected. Each logical channel has its own.
   case onDeselect
   /// When a card leaves the field, or a phone's grant ends. It survives the hand-over from wired mode to emulation.

@@ -1,6 +1,7 @@
 import RigCrypto
 import RigEMV
 import RigISO7816
+import RigLedger
 
 /// What an issuer remembers from one decision to the next.
 protocol Books {
@@ -13,6 +14,14 @@ protocol Books {
   func spent(by account: CardNumber) throws -> Int64
   func setSpent(_ thousandths: Int64, by account: CardNumber) throws
   func record(_ response: AuthorizationResponse, to claim: Claim, isGenuine: Bool) throws
+}
+
+extension Ledger: Books {
+  func record(_ response: AuthorizationResponse, to claim: Claim, isGenuine: Bool) throws {
+    try record(
+      response, number: claim.number, amount: claim.amount, type: claim.type, counter: claim.counter,
+      cryptogram: isGenuine ? claim.cryptogram : nil)
+  }
 }
 
 /// An issuer's rules: it recomputes each cryptogram, refuses replays, and keeps balances.

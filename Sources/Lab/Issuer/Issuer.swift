@@ -1,4 +1,5 @@
 import RigEMV
+import RigLedger
 
 /// An account as the issuer lists it.
 package struct Account: Sendable {

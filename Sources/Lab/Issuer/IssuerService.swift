@@ -1,6 +1,7 @@
 import FoundationEssentials
 import RigEMV
 import RigHTTP
+import RigLedger
 import Synchronization
 
 /// The issuer's HTTP face, for a lab's own kiosk.

@@ -1,5 +1,6 @@
 import RigEMV
 import RigISO7816
+import RigLedger
 
 /// An issuer for one load run. It decides by the same rules as `Issuer`, stores nothing, and knows no tokens.
 package final class PassingIssuer {

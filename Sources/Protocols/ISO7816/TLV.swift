@@ -35,7 +35,7 @@ public struct TLVTag: Hashable, Sendable, RawRepresentable, ExpressibleByInteger
 }
 
 /// Why bytes could not be read as BER-TLV. Thrown from an applet, it answers `6A80`.
-public enum TLVError: Error, Equatable, CustomStringConvertible {
+@nonexhaustive public enum TLVError: Error, Equatable, CustomStringConvertible {
   case truncated, tagTooLong, unsupportedLength, nestedTooDeeply
 
   /// The mistake, as part of a sentence.

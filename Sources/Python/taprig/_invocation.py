@@ -16,7 +16,7 @@ _SUCCESS = b"\x90\x00"
 def load(kind: type[Applet], values: Mapping[str, object], directory: Path) -> Applet:
     settings = Settings(values, directory)
     applet = kind(settings)
-    settings.refuse_unknown_keys()
+    settings._refuse_unknown_keys()
     return applet
 
 

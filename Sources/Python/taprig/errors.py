@@ -34,6 +34,7 @@ class TapEnd(IntEnum):
     PROTOCOL_ERROR = 9
     RESPONSE_TOO_LONG = 10
     WITHDRAWN = 11
+    COLLISION = 12
 
 
 class TapLost(RigError):

@@ -68,9 +68,7 @@ class Rig:
         """Has the user pick a Wallet card and authenticate, holds the device to an antenna, or both."""
         if at is not None:
             # Checked first, so that a mistyped antenna does not leave a card granted.
-            antennas = [antenna["name"] for antenna in self._call("frontend", "status")["antennas"]]
-            if at not in antennas:
-                raise InvalidRequest(f"the rig has no antenna named '{at}'; it has {', '.join(antennas)}")
+            self._call("frontend", "checkHold", device=device, antenna=at)
         if card is not None:
             self._call("arbiter", "present", math.inf, device=device, card=card)
         if at is not None or card is None:

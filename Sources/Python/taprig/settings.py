@@ -98,7 +98,7 @@ class Setting:
 
     def _refuse_unknown_keys(self) -> None:
         if self._nested is not None:
-            self._nested.refuse_unknown_keys()
+            self._nested._refuse_unknown_keys()
         for item in self._items or []:
             item._refuse_unknown_keys()
 
@@ -135,7 +135,7 @@ class Settings:
         """Every value, for keys that are the user's to choose."""
         return [setting for key, setting in self._entries.items() if key in self]
 
-    def refuse_unknown_keys(self) -> None:
+    def _refuse_unknown_keys(self) -> None:
         """Raises for a key, at any depth, that nothing asked for. Workers and the harness call it."""
         for key, setting in self._entries.items():
             if key not in self._asked:

@@ -3,7 +3,7 @@ import CRigOpenSSL
 /// A block cipher with its key. It adds no padding: data must fill whole blocks.
 public struct BlockCipher: Sendable {
   /// How blocks are chained.
-  public enum Mode: Sendable {
+  @nonexhaustive public enum Mode: Sendable {
     /// Each block on its own.
     case ecb
     /// With no IV, a block of zeros is used.

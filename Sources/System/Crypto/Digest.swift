@@ -1,7 +1,7 @@
 import CRigOpenSSL
 
 /// A hash function.
-public enum Digest: Sendable {
+@nonexhaustive public enum Digest: Sendable {
   case sha1, sha256, sha384, sha512
 
   /// The hash of the data.

@@ -1,7 +1,7 @@
 import CRigOpenSSL
 
 /// A NIST prime curve.
-public enum EllipticCurve: Sendable {
+@nonexhaustive public enum EllipticCurve: Sendable {
   case p256, p384
 
   /// The bytes in a private scalar, and in each coordinate.

@@ -2,6 +2,7 @@ import FoundationEssentials
 import RigEMV
 import RigHTTP
 import RigIssuer
+import RigLedger
 import RigPOSIX
 import RigTransport
 import RigZeroMQ

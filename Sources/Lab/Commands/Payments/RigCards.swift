@@ -4,6 +4,7 @@ import RigEMV
 import RigEMVApplet
 import RigISO7816
 import RigIssuer
+import RigLedger
 import RigSettings
 import RigTokenService
 import RigTransport

@@ -1,5 +1,5 @@
 import RigEMV
-import RigIssuer
+import RigLedger
 import RigPOSIX
 import RigSQLite
 import RigService

@@ -1,6 +1,6 @@
 import RigClient
 import RigEMV
-import RigIssuer
+import RigLedger
 import RigTransport
 import RigWire
 

@@ -1,7 +1,7 @@
 import FoundationEssentials
 import RigBuiltinApplets
 import RigConfig
-import RigIssuer
+import RigLedger
 import RigPOSIX
 import RigSettings
 import RigTransport

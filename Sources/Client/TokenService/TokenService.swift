@@ -4,7 +4,7 @@ import RigConfig
 import RigCrypto
 import RigEMV
 import RigISO7816
-import RigIssuer
+import RigLedger
 import RigSettings
 import RigWire
 import RigYAML

@@ -33,8 +33,8 @@ package struct Decision: Encodable, Sendable {
   }
 }
 
-/// What the issuer stores. Several processes may have it open at once.
-package final class Ledger: Books {
+/// What the issuer stores, and the tokens that Wallet registers with it. Several processes may have it open at once.
+package final class Ledger {
   /// Older decisions are forgotten. Counters and balances never are.
   package static let decisionsKept = 100_000
 
@@ -63,7 +63,7 @@ package final class Ledger: Books {
   /// A ledger that ends with the value.
   package init() throws { database = try Database(path: ":memory:", migrations: [Self.schema]) }
 
-  func transaction<Result>(_ body: () throws -> Result) throws -> Result { try database.transaction(body) }
+  package func transaction<Result>(_ body: () throws -> Result) throws -> Result { try database.transaction(body) }
 
   /// For an operator who has rewound the cards' own counters.
   package func forgetCounters() throws { try database.run("DELETE FROM counters") }
@@ -104,43 +104,47 @@ package final class Ledger: Books {
 
   // MARK: Counters
 
-  func counter(of number: CardNumber, holder: String) throws -> Int64? {
+  package func counter(of number: CardNumber, holder: String) throws -> Int64? {
     try database.run("SELECT atc FROM counters WHERE number = ? AND holder = ?", .text(number.digits), .text(holder))
       .first?[0].integer
   }
 
-  func setCounter(_ counter: Int64, of number: CardNumber, holder: String) throws {
+  package func setCounter(_ counter: Int64, of number: CardNumber, holder: String) throws {
     try database.run(
       "INSERT OR REPLACE INTO counters VALUES (?, ?, ?)", .text(number.digits), .text(holder), .integer(counter))
   }
 
-  func hasAccepted(_ cryptogram: [UInt8]) throws -> Bool {
+  package func hasAccepted(_ cryptogram: [UInt8]) throws -> Bool {
     try !database.run("SELECT 1 FROM decisions WHERE accepted_cryptogram = ? LIMIT 1", .blob(cryptogram)).isEmpty
   }
 
   // MARK: Accounts
 
-  func spent(by account: CardNumber) throws -> Int64 {
+  package func spent(by account: CardNumber) throws -> Int64 {
     try database.run("SELECT spent_thousandths FROM accounts WHERE number = ?", .text(account.digits)).first?[0].integer
       ?? 0
   }
 
-  func setSpent(_ thousandths: Int64, by account: CardNumber) throws {
+  package func setSpent(_ thousandths: Int64, by account: CardNumber) throws {
     try database.run("INSERT OR REPLACE INTO accounts VALUES (?, ?)", .text(account.digits), .integer(thousandths))
   }
 
-  func usedAccounts() throws -> [CardNumber] {
+  package func usedAccounts() throws -> [CardNumber] {
     try database.run("SELECT number FROM accounts").compactMap { CardNumber($0[0].text ?? "") }
   }
 
   // MARK: Decisions
 
-  func record(_ response: AuthorizationResponse, to claim: Claim, isGenuine: Bool) throws {
+  /// - Parameter cryptogram: Given if it was genuine, so that it is never accepted again.
+  package func record(
+    _ response: AuthorizationResponse, number: CardNumber, amount: Amount, type: TransactionType, counter: Int64,
+    cryptogram: [UInt8]?
+  ) throws {
     let id = try database.run(
       "INSERT INTO decisions VALUES (NULL, unixepoch(), ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-      .text(claim.number.masked), response.account.map { .text($0) } ?? .null, .text(claim.amount.text),
-      .text(claim.amount.currency.description), .text(claim.type.rawValue), .integer(claim.counter),
-      isGenuine ? .blob(claim.cryptogram) : .null, .text(response.code.rawValue),
+      .text(number.masked), response.account.map { .text($0) } ?? .null, .text(amount.text),
+      .text(amount.currency.description), .text(type.rawValue), .integer(counter),
+      cryptogram.map { .blob($0) } ?? .null, .text(response.code.rawValue),
       response.reason.map { .text($0) } ?? .null
     ).first?[0].integer
     try database.run("DELETE FROM decisions WHERE id <= ?", .integer((id ?? 0) - Int64(Self.decisionsKept)))
