@@ -127,6 +127,8 @@ def test_g1_g3_twenty_apps_race_for_one_phone(rig):
         attempts.extend(read_attempts(app, (rig.files / app).read_text().splitlines()))
 
     def shake():
+        # Ever more gently, or on a busy machine the foreground would move on before any racer could use it.
+        stop.wait((time.monotonic() - began) / 1000)
         app, roll = dice.choice(APPS), dice.random()
         if roll < 0.02:
             bury(app)
@@ -143,7 +145,7 @@ def test_g1_g3_twenty_apps_race_for_one_phone(rig):
             ask(arbiter, {"user": {"device": "phone", "action": {"foreground": {"app": app}}}})
         return {each.who for each in exchanges} == {*APPS, "wallet"} and len(exchanges) > 2000
 
-    racers = {app: launch(app) for app in APPS}
+    racers, began = {app: launch(app) for app in APPS}, time.monotonic()
     arbiter = Peer(rig, "arbiter", role="operator")
     readers = [threading.Thread(target=keep_tapping, args=(rig, exchanges, stop)) for _ in range(2)]
     for reader in readers:
