@@ -77,6 +77,18 @@ class Rig:
         assert status is None or result.returncode == status, f"{arguments}: {result.stdout}{result.stderr}"
         return result
 
+    def shell(self, script, cwd):
+        """Runs lines as a page of the manual shows them, up to the first that fails."""
+        return subprocess.run(
+            ["bash", "-ec", script],
+            cwd=cwd,
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
+        )
+
     def refusal(self, *arguments, status=2):
         """The one line that a failing command prints."""
         lines = self.run(*arguments, status=status).stderr.splitlines()

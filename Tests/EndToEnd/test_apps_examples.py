@@ -1,7 +1,6 @@
 """The example apps as a user builds them, and the readers that reach them."""
 
 import re
-import subprocess
 
 import ndef
 import pcscd
@@ -70,15 +69,7 @@ def test_the_guide_runs(rig):
     first_test = re.search(r"```swift\n(import CoreNFC\n.*?)```", guide, re.DOTALL)[1]
     assert first_test in (APPS.folder / "Tests/ExampleAppsTests/LoyaltyTests.swift").read_text()
     script = "".join(re.findall(r"```sh\n(.*?)```", guide, re.DOTALL))
-    result = subprocess.run(
-        ["bash", "-ec", script],
-        cwd=APPS.folder,
-        env=rig.environment,
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=False,
-    )
+    result = rig.shell(script, cwd=APPS.folder)
     assert result.returncode == 0, result.stderr
     for expected in ("D101045402656E419000", "presented by org.example.transit", "[SE-24]", "performCardEmulation"):
         assert expected in result.stdout

@@ -1,5 +1,4 @@
 import re
-import subprocess
 
 import pytest
 from harness import ROOT
@@ -18,15 +17,7 @@ def test_the_first_commands_on_a_page_run(rig, page, signs):
     block = next(
         each for each in re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL) if "taprig" in each
     )
-    result = subprocess.run(
-        ["bash", "-ec", block],
-        cwd=rig.files,
-        env=rig.environment,
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=False,
-    )
+    result = rig.shell(block, cwd=rig.files)
     assert result.returncode == 0 and all(sign in result.stdout for sign in signs), result.stdout + result.stderr
     if "taprig down" in block:
         assert "no rig is running" in rig.refusal("status", status=3)
