@@ -5,7 +5,9 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 import stateful
@@ -16,14 +18,21 @@ LIMIT = 3
 
 
 @pytest.fixture
-def jump(rig):
+def setting():
+    """The date's file. Every reading of a clock opens it, so on a busy disk it would hold up the whole rig."""
+    with tempfile.TemporaryDirectory(prefix="taprig-", dir="/dev/shm") as folder:
+        yield Path(folder) / "date"
+
+
+@pytest.fixture
+def jump(rig, setting):
     """Moves the date of every process that the rig starts."""
     # Left to make its own shared memory, the library moves the environment, and Swift then cannot find the arguments.
     script = 'echo "$LD_PRELOAD"; echo "$FAKETIME_SHARED"; exec cat'
     command = ["faketime", "-m", "-f", "+0", "sh", "-c", script]
     holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     plain = rig.environment.copy()
-    setting = rig.write("date", "+0")
+    setting.write_text("+0")
     rig.environment |= {
         "LD_PRELOAD": holder.stdout.readline().strip(),
         "FAKETIME_SHARED": holder.stdout.readline().strip(),
@@ -32,7 +41,7 @@ def jump(rig):
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
         "FAKETIME_FORCE_MONOTONIC_FIX": "0",
     }
-    yield lambda years: rig.write("next-date", f"{years:+}y").rename(setting)
+    yield lambda years: rig.write(setting.with_name("next-date"), f"{years:+}y").rename(setting)
     rig.environment = plain
     holder.communicate()
 
@@ -73,7 +82,7 @@ def test_limits_neither_end_early_nor_late(rig, jump, years):
     wait_for(have_both_ended, "the deadline and the presentment's limit")
     os.kill(worker, signal.SIGCONT)
     assert set(endings) == {b"a command missed its deadline", b"its presentment ended"}
-    assert min(endings.values()) >= LIMIT
+    assert min(endings.values()) >= LIMIT, rig.log()
     # The lease was renewed throughout, and the supervisor took nothing for stuck.
     assert rig.apdu("patient", SELECT_PPSE)[0].endswith("9000")
     assert rig.apdu("cell", PYTHON_CELL.select) == ["9000"] and rig.status()["processes"] == processes
