@@ -64,11 +64,16 @@ package final class Switchboard {
     if let listener { receive(from: listener, into: &node, now: now) }
   }
 
-  /// Sends the node's outbox, and returns when the switchboard next needs a turn.
-  package func flush(_ node: inout some Node, now: Instant) -> Instant {
-    node.outbox.drain { peer, frame in
+  /// A peer that cannot be reached is reported to the node at the next `flush`.
+  package func send(_ outbox: inout Outbox, now: Instant) {
+    outbox.drain { peer, frame in
       if !send(frame, to: peer, now: now) { unreachable.append(peer) }
     }
+  }
+
+  /// Sends the node's outbox, and returns when the switchboard next needs a turn.
+  package func flush(_ node: inout some Node, now: Instant) -> Instant {
+    send(&node.outbox, now: now)
     var next = min(listener?.nextDeadline ?? .never, networkListener?.nextDeadline ?? .never)
     for uplink in uplinks { next = min(next, uplink.nextDeadline) }
     // What the node does about a loss may need storing before it is sent, so that waits for the next turn.

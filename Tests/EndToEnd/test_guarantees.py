@@ -1,9 +1,11 @@
 """G1 to G7, through the real processes."""
 
+import json
 import os
 import resource
 import signal
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
 
 import pytest
 from harness import GPO, SELECT_ECHO, SELECT_PPSE, SELECT_VISA, Peer, Tap, signal_and_wait, wait_for
@@ -144,6 +146,34 @@ def test_g7_without_the_arbiter_phones_fall_silent_and_cards_carry_on(rig):
     assert rig.is_silent("phone")
     rig.run("present", "phone", "--card", "visa")
     assert rig.apdu("phone", SELECT_PPSE)[0].endswith("9000")
+
+
+@contextmanager
+def slow_commit(rig):
+    """Holds up the arbiter's next commit, and gives the operator whose request needs it."""
+    operator = Peer(rig, "arbiter", role="operator")
+    with closing(sqlite3.connect(rig.directory / "state" / "arbiter.sqlite")) as store:
+        store.execute("BEGIN IMMEDIATE")
+        request = {"wallet": {"device": "phone", "order": {"suspend": {"card": "mastercard"}}}}
+        operator.send(Peer.REQUEST, json.dumps(request).encode())
+        yield operator
+
+
+def test_g6_g7_a_commit_that_outlasts_the_lease_delays_its_reply_and_ends_no_presentment(rig):
+    rig.up().run("present", "phone", "--card", "visa")
+    phone = Tap(rig, "phone")
+    with slow_commit(rig) as operator:
+        assert operator.poll(timeout=1.5) is None
+    assert operator.receive()["kind"] == Peer.REPLY
+    assert phone.exchange(SELECT_VISA).endswith("9000")
+
+
+def test_g7_a_commit_that_hangs_silences_phones(rig):
+    rig.up().run("present", "phone", "--card", "visa")
+    phone = Tap(rig, "phone")
+    with slow_commit(rig):
+        assert phone.receive()["payload"] == b"its presentment ended"
+        wait_for(lambda: "lease ran out" in rig.log(), "the router to say why")
 
 
 @pytest.mark.parametrize("role", ["router", "arbiter"])

@@ -3,6 +3,7 @@ import RigService
 import RigTransport
 import RigWire
 import RigZeroMQ
+import Synchronization
 
 /// The arbiter process.
 package actor Arbiter: FallibleActor {
@@ -10,15 +11,16 @@ package actor Arbiter: FallibleActor {
   private let stop: DescriptorWatch
   private let switchboard: Switchboard
   private let reloader: ConfigReloader
-  private let store: ArbiterStore
+  private let store: Mutex<ArbiterStore>
   private var machine: ArbiterMachine
   private var failure: Failure?
 
   package init(_ service: Service) throws {
     loop = service.loop
     stop = service.watchForStop()
-    store = try ArbiterStore(in: service.directory, durability: service.config.durability)
-    machine = ArbiterMachine(service.config, memory: try store.begin(on: service.config.clock), now: .now)
+    store = Mutex(try ArbiterStore(in: service.directory, durability: service.config.durability))
+    machine = ArbiterMachine(
+      service.config, memory: try store.withLock { try $0.begin(on: service.config.clock) }, now: .now)
     switchboard = service.makeSwitchboard()
     reloader = ConfigReloader(service, switchboard: switchboard)
     try switchboard.listen(as: .arbiter, config: service.config)
@@ -37,9 +39,10 @@ package actor Arbiter: FallibleActor {
     if let config = reloader.turn(&machine.outbox) { machine.adopt(config, now: now) }
     let next = machine.advance(to: now)
     do {
-      if !machine.changes.isEmpty { try store.store(exchange(&machine.changes, with: [])) }
+      if !machine.changes.isEmpty { try commit(exchange(&machine.changes, with: [])) }
       for (caller, device, after) in exchange(&machine.ledgerRequests, with: []) {
-        machine.outbox.send(caller.reply(try store.ledger(of: device, after: after)), to: caller.peer)
+        let page = try store.withLock { try $0.ledger(of: device, after: after) }
+        machine.outbox.send(caller.reply(page), to: caller.peer)
       }
     } catch {
       // Nothing that was not stored has been sent. Stopping silences the phones, and the next arbiter starts from the store.
@@ -47,5 +50,21 @@ package actor Arbiter: FallibleActor {
       return nil
     }
     return min(next, switchboard.flush(&machine, now: now))
+  }
+
+  /// Returns once the changes are stored. Only heartbeats leave meanwhile, so that a busy disk ends no presentment.
+  private func commit(_ changes: [StoredChange]) throws {
+    let (start, finished) = (Instant.now, ThreadGate())
+    let outcome = Mutex(Result<Void, any Error>.success(()))
+    try SystemThread.detach {
+      outcome.withLock { $0 = Result { try self.store.withLock { try $0.store(changes) } } }
+      finished.open()
+    }
+    var (heartbeats, next) = (Outbox(), Instant.never)
+    repeat {
+      next = machine.renewLease(storingSince: start, now: .now, into: &heartbeats)
+      switchboard.send(&heartbeats, now: .now)
+    } while !finished.wait(until: next)
+    try outcome.withLock { try $0.get() }
   }
 }

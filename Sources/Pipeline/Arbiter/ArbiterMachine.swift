@@ -128,6 +128,13 @@ package struct ArbiterMachine: Node {
     return min(link.beat(now: now, &outbox), clock.instant(of: timers.next), erasures.nextRetry)
   }
 
+  /// For the driver to call while it stores, when `outbox` must wait. Returns when to call it again.
+  ///
+  /// An ending that waits there has been told to nobody, so G3 holds although its grant is renewed.
+  mutating func renewLease(storingSince start: Instant, now: Instant, into heartbeats: inout Outbox) -> Instant {
+    now - start < GrantLink.patienceWithStore ? link.beat(now: now, &heartbeats) : .never
+  }
+
   var phonesInOrder: [Phone] { phones.values.sorted { $0.name < $1.name } }
 
   mutating func runTimers(until limit: RigTime, now: Instant) {

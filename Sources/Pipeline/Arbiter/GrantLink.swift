@@ -14,6 +14,8 @@ struct GrantLink {
   /// Under a second, so that phones fall silent within one when the arbiter stops (G7).
   static let lease = Duration.milliseconds(950)
   static let heartbeatInterval = Duration.milliseconds(200)
+  /// How long the lease is renewed while one commit holds the arbiter up. Past that, the disk is taken to have failed.
+  static let patienceWithStore = Duration.seconds(3)
 
   private(set) var isUp = false
   private(set) var lastEpoch: Epoch
