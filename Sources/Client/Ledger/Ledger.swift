@@ -54,9 +54,6 @@ package final class Ledger {
   /// Opens the ledger in a rig's state folder.
   package init(stateDirectory: String) throws {
     try Files.makeDirectory(stateDirectory)
-    // SQLite does not wait its turn when two processes put a new file into WAL mode at once.
-    let lock = try FileLock(path: "\(stateDirectory)/issuer.lock", waiting: true)
-    defer { withExtendedLifetime(lock) {} }
     database = try Database(path: "\(stateDirectory)/issuer.sqlite", migrations: [Self.schema])
   }
 

@@ -15,12 +15,11 @@ extension Phone {
         abilities.hasNFC = facts.contains(.nfc)
         reply(abilities, to: caller)
       case .isEligible(let feature): reply(isEligible(app, for: feature), to: caller)
-      case .violation(let rule, let reason), .warning(let rule, let reason):
-        if case .violation = request {
-          note(.violation, reason, app: app.id, rule: rule)
-        } else {
-          note(.warning, reason, app: app.id, rule: rule)
-        }
+      case .violation(let rule, let reason):
+        note(.violation, reason, app: app.id, rule: rule)
+        reply(to: caller)
+      case .warning(let rule, let reason):
+        note(.warning, reason, app: app.id, rule: rule)
         reply(to: caller)
       case .element(let handle, let request):
         try serve(request, on: Owned(process: process, handle: handle), for: caller)
