@@ -36,7 +36,7 @@ final class Listener {
   private var throttle = LogThrottle()
   private let socket: Socket
   private let monitor: SocketMonitor
-  private var peers = TapTable<PeerID, Peer>()
+  private var peers = IDTable<PeerID, Peer>()
   private var peersByRoutingID: [[UInt8]: Peer] = [:]
   /// Saves hashing a routing id while one peer does all the talking.
   private var latestSender: Peer?

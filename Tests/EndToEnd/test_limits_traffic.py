@@ -4,6 +4,7 @@ import http.client
 import json
 import resource
 import socket
+import time
 from contextlib import ExitStack, closing, contextmanager
 from urllib.parse import urlsplit
 
@@ -225,6 +226,15 @@ def test_http_connections(rig):
             stack.enter_context(closing(http.client.HTTPConnection("127.0.0.1", port, timeout=20))) for _ in range(257)
         ]
         assert [is_served(connection) for connection in connections] == [True] * 256 + [False]
+
+
+def test_an_idle_http_connection(lab):
+    port = free_port()
+    assert "The dashboard is at" in lab.start("dashboard", port).stdout.readline()
+    began = time.monotonic()
+    with socket.create_connection(("127.0.0.1", port), timeout=60) as connection:
+        assert connection.recv(1) == b""
+    assert time.monotonic() - began > 29
 
 
 def test_http_bodies(lab):

@@ -40,6 +40,7 @@ struct WitnessApplet: Applet {
     case 0x08:
       _ = try count("counter", in: context)
       throw command.p1 == 0 ? Crash() : StatusWord.wrongData
+    case 0x09: return try context.respond(after: { [command.p1] }, then: { ResponseAPDU($0) })
     case 0xEE: return ResponseAPDU([command.cla] + command.data)
     default: break
     }

@@ -80,6 +80,30 @@ extension Outbox {
     #expect(worker.phase == .joining)
   }
 
+  @Test func fourSlowJobsRunAtOnceAndNoneStartsForATapThatHasEnded() throws {
+    var worker = worker()
+    for number: UInt8 in 1...6 {
+      let tap = TapID(UInt64(number))
+      let opening = TapOpening(memory: 0, indexInGroup: 0, uid: [], device: "card-\(number)").payload
+      worker.receive(Record(Header(.open, tap: tap), opening), from: .router, now: .zero)
+      worker.receive(Record(Header(.command, tap: tap), [0x80, 0x09, number, 0]), from: .router, now: .zero)
+    }
+    var running: [WorkerMachine.Job] = []
+    while let job = worker.startJob() { running.append(job) }
+    try #require(running.count == 4)
+
+    worker.receive(Record(Header(.close, tap: TapID(5))), from: .router, now: .zero)
+    while let job = running.popLast() {
+      worker.finish(job.id, with: job.run())
+      while let next = worker.startJob() { running.append(next) }
+    }
+    worker.commit()
+    #expect(
+      worker.outbox.drainedRecords(for: .router).map(\.payload.hex) == [
+        "049000", "069000", "039000", "029000", "019000",
+      ])
+  }
+
   @Test func theFirstStopDrainsAndTheSecondEnds() {
     var worker = worker()
     worker.stop()

@@ -57,8 +57,8 @@ package struct FrontendMachine: Node {
   var radioIndices: [String: Int] = [:]
   var readerApps: [PeerID: ReaderApp] = [:]
   var fields: [Int: Field] = [:]
-  var taps = TapTable<TapID, Tap>()
-  var simulatedTaps = TapTable<PeerTap, Tap>()
+  var taps = IDTable<TapID, Tap>()
+  var simulatedTaps = IDTable<PeerTap, Tap>()
   var lab = LabState()
   var operators: Set<PeerID> = []
   private(set) var isRouterLinked = false

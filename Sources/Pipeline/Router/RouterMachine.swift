@@ -28,8 +28,8 @@ package struct RouterMachine: Node {
   var appTokens: [PeerID: String] = [:]
   var apps: [String: PeerID] = [:]
 
-  var taps = TapTable<TapID, Tap>()
-  var tapsByOrigin = TapTable<PeerTap, Tap>()
+  var taps = IDTable<TapID, Tap>()
+  var tapsByOrigin = IDTable<PeerTap, Tap>()
   var tapsByPlace: [Place: Tap] = [:]
   var lastTap = TapID(0)
   /// No command's deadline is before this.

@@ -8,15 +8,11 @@ import RigZeroMQ
 
 /// A worker process.
 package actor Worker: FallibleActor {
-  /// More slow jobs than this wait their turn, so that a crowd of them cannot start threads without bound.
-  private static let maximumRunningJobs = 4
-
   private let loop: PollLoop
   private let stop: StopRequests
   private let switchboard: Switchboard
   private let store: ShardedStore
   private var machine: WorkerMachine
-  private var runningJobs = 0
 
   /// One of the built-in workers.
   package init(_ service: Service, applets: [any Applet.Type], shards: [Shard]) throws {
@@ -68,7 +64,7 @@ package actor Worker: FallibleActor {
   package func turn(now: Instant) -> Instant? {
     switchboard.receive(into: &machine, now: now)
     if stop.take() { machine.stop() }
-    while runningJobs < Self.maximumRunningJobs, !machine.jobs.isEmpty { start(machine.jobs.removeFirst()) }
+    while let job = machine.startJob() { start(job) }
     machine.commit()
     store.endTurn()
     let next = switchboard.flush(&machine, now: now)
@@ -77,7 +73,6 @@ package actor Worker: FallibleActor {
   }
 
   private func start(_ job: WorkerMachine.Job) {
-    runningJobs += 1
     do {
       try SystemThread.detach { [id = job.id, run = job.run] in
         SystemThread.lowerPriority()
@@ -87,8 +82,5 @@ package actor Worker: FallibleActor {
     } catch { finish(job.id, with: .failure(error)) }
   }
 
-  private func finish(_ job: Int, with product: SlowWork.Product) {
-    runningJobs -= 1
-    machine.finish(job, with: product)
-  }
+  private func finish(_ job: Int, with product: SlowWork.Product) { machine.finish(job, with: product) }
 }

@@ -22,15 +22,18 @@ package struct WorkerMachine: Node {
     case finished(refusal: String?)
   }
 
+  /// More slow jobs than this wait their turn, so that a crowd of them cannot start threads without bound.
+  private static let maximumRunningJobs = 4
+
   package private(set) var phase = Phase.joining
   package var outbox = Outbox()
-  package var jobs: [Job] = []
 
   private let store: any StateStore
   private var instances: HostedInstances
-  private var taps = TapTable<TapID, HostedTap>()
+  private var taps = IDTable<TapID, HostedTap>()
   private var paused: [Int: Paused] = [:]
-  private var lastJob = 0
+  /// Jobs are numbered as they come, and start in that order.
+  private var (lastJob, lastStartedJob, runningJobs) = (0, 0, 0)
   /// The taps that were answered since the last commit.
   private var answered: [TapID] = []
 
@@ -67,7 +70,7 @@ package struct WorkerMachine: Node {
   package mutating func lost(_ peer: PeerID, now: Instant) {
     if phase == .serving { phase = .joining }
     if phase == .draining { phase = .finished(refusal: nil) }
-    for tap in exchange(&taps, with: TapTable()).values { close(tap) }
+    for tap in exchange(&taps, with: IDTable()).values { close(tap) }
     paused = [:]
     instances.forgetDescriptions()
     // The next router numbers its taps afresh, so an answer for this one must not reach it.
@@ -75,7 +78,21 @@ package struct WorkerMachine: Node {
     answered.removeAll()
   }
 
+  /// The next job that may start now. One whose tap ended while it waited never does.
+  package mutating func startJob() -> Job? {
+    while runningJobs < Self.maximumRunningJobs, lastStartedJob < lastJob {
+      lastStartedJob += 1
+      if let job = paused[lastStartedJob], taps[job.command.tap] != nil {
+        runningJobs += 1
+        return Job(id: lastStartedJob, run: job.work.run)
+      }
+      paused[lastStartedJob] = nil
+    }
+    return nil
+  }
+
   package mutating func finish(_ job: Int, with product: SlowWork.Product) {
+    runningJobs -= 1
     guard let job = paused.removeValue(forKey: job), taps[job.command.tap] != nil else { return }
     settle(job.selection.context.finish(job.work, with: product), of: job.command, selection: job.selection)
   }
@@ -121,7 +138,7 @@ package struct WorkerMachine: Node {
     case .deferred(let work):
       lastJob += 1
       paused[lastJob] = Paused(work: work, command: command, selection: selection)
-      return jobs.append(Job(id: lastJob, run: work.run))
+      return
     }
     if isAccepted {
       selection.hasAccepted = true

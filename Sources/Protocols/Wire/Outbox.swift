@@ -11,7 +11,7 @@ package struct Outbox {
 
   private var peers: [PeerID] = []
   private var frames: [[UInt8]] = []
-  private var openFrames = TapTable<PeerID, Int>()
+  private var openFrames = IDTable<PeerID, Int>()
   private var latest = 0
 
   /// Lines for the process's log.

@@ -1,8 +1,8 @@
 import RigWire
 import Testing
 
-@Test func aTapTableAgreesWithADictionary() {
-  var (table, model) = (TapTable<PeerTap, Int>(), [PeerTap: Int]())
+@Test func anIDTableAgreesWithADictionary() {
+  var (table, model) = (IDTable<PeerTap, Int>(), [PeerTap: Int]())
   var state: UInt64 = 1
   for step in 0..<20_000 {
     state = state &* 6_364_136_223_846_793_005 &+ 1

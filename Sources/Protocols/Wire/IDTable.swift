@@ -1,24 +1,24 @@
 /// A key that can scramble itself in a few instructions.
-@usableFromInline package protocol TapKey: Equatable {
+@usableFromInline package protocol IDTableKey: Equatable {
   var word: UInt64 { get }
 }
 
-extension TapID: TapKey {
+extension TapID: IDTableKey {
   @inlinable package var word: UInt64 { rawValue }
 }
 
-extension PeerID: TapKey {
+extension PeerID: IDTableKey {
   @inlinable package var word: UInt64 { rawValue }
 }
 
-extension PeerTap: TapKey {
+extension PeerTap: IDTableKey {
   @inlinable package var word: UInt64 { tap.rawValue &+ peer.rawValue &* 0xD6E8_FEB8_6659_FD93 }
 }
 
 /// Finds a tap's or a peer's record. Each APDU needs six look-ups, and `Dictionary`'s SipHash made them a fifth of all the work.
 ///
 /// It probes linearly, and is never more than half full. Keys stand apart from values, so that a probe retains nothing.
-@usableFromInline package struct TapTable<Key: TapKey, Value> {
+@usableFromInline package struct IDTable<Key: IDTableKey, Value> {
   @usableFromInline var keys: ContiguousArray<Key?>
   @usableFromInline var slots: ContiguousArray<Value?>
   @usableFromInline var used = 0
@@ -45,7 +45,7 @@ extension PeerTap: TapKey {
       if keys[index] == nil { used += 1 }
       (keys[index], slots[index]) = (key, newValue)
       guard used * 2 > keys.count else { return }
-      var larger = TapTable(capacity: keys.count * 2)
+      var larger = IDTable(capacity: keys.count * 2)
       for case (let key?, let value) in zip(keys, slots) { larger[key] = value }
       self = larger
     }
