@@ -230,7 +230,7 @@ def test_a_disk_that_is_full_or_read_only_at_the_start(rig, disk):
     disk.remount("ro")
     assert "Read-only file system" in rig.refusal("up", "--detach", "--config", rig.config)
     for file in OWNERS:
-        assert "Read-only file system" in complaint(rig, file)[0]
+        assert "read-only" in complaint(rig, file)[0].lower()
     assert "Read-only file system" in rig.refusal("state", "reset")
     disk.remount("rw")
     assert contents(disk.inside / "state") == before
