@@ -187,9 +187,12 @@ class Peer:
             pass
         return answer
 
+    def send_request(self, request, sequence=0):
+        self.send(self.REQUEST, json.dumps(request).encode(), sequence=sequence)
+
     def request(self, **request):
         """The reply or the failure."""
-        self.send(self.REQUEST, json.dumps(request).encode())
+        self.send_request(request)
         return json.loads(self.receive()["payload"])
 
     def answer(self, command, response):

@@ -1,6 +1,5 @@
 """G1 to G7, through the real processes."""
 
-import json
 import os
 import resource
 import signal
@@ -154,8 +153,7 @@ def slow_commit(rig):
     operator = Peer(rig, "arbiter", role="operator")
     with closing(sqlite3.connect(rig.directory / "state" / "arbiter.sqlite")) as store:
         store.execute("BEGIN IMMEDIATE")
-        request = {"wallet": {"device": "phone", "order": {"suspend": {"card": "mastercard"}}}}
-        operator.send(Peer.REQUEST, json.dumps(request).encode())
+        operator.send_request({"wallet": {"device": "phone", "order": {"suspend": {"card": "mastercard"}}}})
         yield operator
 
 

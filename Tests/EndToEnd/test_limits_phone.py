@@ -123,7 +123,7 @@ def test_cards_added_to_a_wallet(operator):
 
 def test_unanswered_prompts(operator):
     for number in range(65):
-        operator.send(Peer.REQUEST, b'{"present": {"device": "asking", "card": "card"}}', sequence=number)
+        operator.send_request({"present": {"device": "asking", "card": "card"}}, number)
     answer = operator.receive()
     assert (answer["kind"], answer["sequence"]) == (Peer.FAILURE, 64) and b"did not answer" in answer["payload"]
 
@@ -139,7 +139,7 @@ def test_running_issuer_extensions(lab):
 def test_the_transcript(lab, operator):
     with closing(App(lab, "phone-4")) as app:
         for number in range(10_001):
-            app.send(Peer.REQUEST, json.dumps({"warning": {"rule": "C-4", "reason": str(number)}}).encode())
+            app.send_request({"warning": {"rule": "C-4", "reason": str(number)}})
         for _ in range(10_001):
             assert app.receive()["kind"] == Peer.REPLY
         kept = operator.request(transcript={"after": 0})

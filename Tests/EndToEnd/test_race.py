@@ -67,7 +67,7 @@ def read_attempts(who, lines):
 
 
 def ask(arbiter, request):
-    arbiter.send(Peer.REQUEST, json.dumps(request).encode())
+    arbiter.send_request(request)
     return arbiter.receive()["kind"] == Peer.REPLY
 
 
